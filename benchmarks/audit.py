@@ -14,9 +14,10 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 from scipy.special import ndtr
 
-from acebandits.live import columns, evidence, sequences
-from acebandits.live.audits import audit_log
-from acebandits.live.logs import Log
+from acebandits.live import columns
+from acebandits.live.audits.audit import audit_log
+from acebandits.live.audits.logs import Log
+from acebandits.live.confidence import evidence, sequences
 
 RUNS = 400
 WEEK = np.array([2, 2, 1, 0, -1, -2, -2]) / 2

@@ -10,12 +10,12 @@ from .bandits.files import read_bandits as read_bandits
 from .bandits.files import read_totals as read_totals
 from .errors import InputError as InputError
 from .live.agent import Agent as Agent
-from .live.audits import Audit as Audit
-from .live.audits import audit as audit
+from .live.audits.audit import Audit as Audit
+from .live.audits.audit import audit as audit
 from .live.core import LateRewardError as LateRewardError
-from .live.database import StorageError as StorageError
 from .live.decision import Decision as Decision
 from .live.experiment import Experiment as Experiment
+from .live.storage.database import StorageError as StorageError
 from .numerics.arrays import Floats as Floats
 from .planning.planner import plan as plan
 from .planning.plans import Plan as Plan

@@ -19,8 +19,9 @@ from alembic.script import ScriptDirectory
 from live_support import ARMS, Clock, Fading, traffic
 
 import acebandits as ace
-from acebandits.live import core, schema
+from acebandits.live import core
 from acebandits.live.core import Core
+from acebandits.live.storage import schema
 from acebandits.tables.cells import normal
 
 FIXTURES = Path(__file__).with_name("fixtures")

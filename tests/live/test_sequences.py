@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import norm
 
 from acebandits import InputError
-from acebandits.live import evidence, sequences, wording
-from acebandits.live.status import status
+from acebandits.live.confidence import evidence, sequences, wording
+from acebandits.live.confidence.status import status
 
 
 def clicks(probabilities, pulls, sums):

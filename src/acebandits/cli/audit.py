@@ -60,9 +60,11 @@ def audit(
     out
         A folder for a report with plots.
     """
-    from acebandits.live import audits, wording
+    from acebandits.live.audits import wording
+    from acebandits.live.audits.audit import audit
+    from acebandits.live.confidence.wording import arm_table
 
-    found = audits.audit(
+    found = audit(
         log,
         target=target,
         control=control,
@@ -83,7 +85,7 @@ def audit(
         print_json(found.to_dict())
         return
     print(wording.finding(found), end="\n\n")
-    for table in (wording.arm_table(found.status), wording.bad_round_table(found)):
+    for table in (arm_table(found.status), wording.bad_round_table(found)):
         if table.rows:
             print_table(table.headers, table.rows)
             print()

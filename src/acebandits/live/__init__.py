@@ -1,1 +1,6 @@
-"""Policies on real traffic: what the evidence says so far, and audits of logs."""
+"""Policies on real traffic.
+
+`Agent` and `Experiment` share an `interface`, which checks what it is given and hands it to a `core`. That keeps
+a `running_policy` and a `ledger` of decisions: an agent's in memory, and an experiment's in `storage`.
+`confidence` says what decisions show, for them and for the `audits` of a log alike.
+"""

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import InputError, require
-from acebandits.live import evidence
+from acebandits.live.confidence import evidence
+from acebandits.live.confidence.status import Status, status
 from acebandits.live.decision import Decision, Label, Offer, StandIn
 from acebandits.live.ledger import Ledger, Stretch
 from acebandits.live.rules import Options, Rules
 from acebandits.live.running_policy import RunningPolicy
-from acebandits.live.status import Status, status
 from acebandits.numerics.arrays import Array, Ints
 from acebandits.policies.history import History
 

@@ -14,15 +14,15 @@ import sqlalchemy as sa
 from acebandits.errors import InputError, require, suggestion
 from acebandits.live import columns
 from acebandits.live.core import FORMAT, Clock, Core, check_format
-from acebandits.live.database import Database, Location, StorageError
 from acebandits.live.decision import Label, arm_names, as_text
-from acebandits.live.group_commit import Call, GroupCommit
 from acebandits.live.interface import Answer, Live
 from acebandits.live.ledger import blanked
 from acebandits.live.replacing import replacing
 from acebandits.live.rules import Options, OwnPolicy, Rules
-from acebandits.live.schema import experiments
-from acebandits.live.stored_ledger import StoredLedger, read_rows
+from acebandits.live.storage.database import Database, Location, StorageError
+from acebandits.live.storage.group_commit import Call, GroupCommit
+from acebandits.live.storage.schema import experiments
+from acebandits.live.storage.stored_ledger import StoredLedger, read_rows
 from acebandits.policies.catalogue import PolicyLike
 from acebandits.tables import write_csv
 

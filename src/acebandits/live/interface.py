@@ -10,10 +10,10 @@ import numpy as np
 from acebandits.errors import InputError, finite_number, require, whole_number
 from acebandits.limits import MAX_DECISIONS_AT_ONCE
 from acebandits.live import columns
+from acebandits.live.confidence.sequences import CONFIDENCE
 from acebandits.live.core import Core, LiveStatus
 from acebandits.live.decision import Decision, Label, several, spelling
 from acebandits.live.rules import Rules
-from acebandits.live.sequences import CONFIDENCE
 from acebandits.tables import read_table
 
 Answer = TypeVar("Answer")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from acebandits.live import evidence
+from acebandits.live.confidence import evidence
 from acebandits.live.decision import Offer
 from acebandits.numerics.arrays import Array
 

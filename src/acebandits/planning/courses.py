@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from acebandits.live import evidence, sequences
+from acebandits.live.confidence import evidence, sequences
 from acebandits.numerics.arrays import Array, Ints, Table
 from acebandits.planning.schedule import Schedule
 from acebandits.planning.worlds import InTurn, Worlds

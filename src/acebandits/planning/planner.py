@@ -9,7 +9,7 @@ import numpy as np
 from acebandits.bandits.files import FileOptions
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import require, whole_number
-from acebandits.live.status import checked_control
+from acebandits.live.confidence.status import checked_control
 from acebandits.planning import wording
 from acebandits.planning.advice import ACCEPTED_RISK
 from acebandits.planning.courses import Course, Stage

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from acebandits.live.core import Core
-from acebandits.live.database import Database, StorageError
+from acebandits.live.storage.database import Database, StorageError
 
 
 @dataclass

@@ -11,11 +11,12 @@ import numpy as np
 from acebandits.bandits.bandit import checked_range
 from acebandits.errors import require
 from acebandits.limits import MAX_EPSILONS
-from acebandits.live import costs, evidence, sequences
-from acebandits.live.logs import Log, read_log
-from acebandits.live.split import SplitCheck, check_split
-from acebandits.live.status import Status, checked_confidence, checked_epsilon, status
-from acebandits.live.target import Target, TargetValue, target_probabilities, target_value
+from acebandits.live.audits import costs
+from acebandits.live.audits.logs import Log, read_log
+from acebandits.live.audits.split import SplitCheck, check_split
+from acebandits.live.audits.target import Target, TargetValue, target_probabilities, target_value
+from acebandits.live.confidence import evidence, sequences
+from acebandits.live.confidence.status import Status, checked_confidence, checked_epsilon, status
 from acebandits.numerics.arrays import Array
 from acebandits.tables import Filters
 
@@ -58,7 +59,7 @@ class Audit:
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, audit.json and the plots as PDF into a folder; gives the page's path."""
-        from acebandits.live.audit_report import write_report
+        from acebandits.live.audits.report import write_report
 
         return write_report(self, folder)
 

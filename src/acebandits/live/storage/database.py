@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from acebandits.errors import InputError, import_extra, require
-from acebandits.live import schema
+from acebandits.live.storage import schema
 
 Location = str | os.PathLike[str]
 

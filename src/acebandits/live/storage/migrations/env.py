@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from acebandits.live import schema
+from acebandits.live.storage import schema
 
 context.configure(
     connection=context.config.attributes["connection"], version_table=schema.version.name, transactional_ddl=True

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acebandits.live.logs import Log
-from acebandits.live.sequences import Differences, gap_limits
+from acebandits.live.audits.logs import Log
+from acebandits.live.confidence.sequences import Differences, gap_limits
 from acebandits.numerics.arrays import Array
 from acebandits.numerics.threshold import exceeds
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from acebandits.errors import require
 from acebandits.limits import MAX_COMPARED_ARMS
-from acebandits.live.betting import centre, margin, ratio
-from acebandits.live.evidence import FORCED, PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2
+from acebandits.live.confidence.betting import centre, margin, ratio
+from acebandits.live.confidence.evidence import FORCED, PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2
 from acebandits.numerics.arrays import Array
 from acebandits.numerics.threshold import exceeds
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import finite_number, require, suggestion
-from acebandits.live import sequences
-from acebandits.live.betting import ratio
-from acebandits.live.evidence import PULLS, RECEIVED, SQUARES_2, SUMS
+from acebandits.live.confidence import sequences
+from acebandits.live.confidence.betting import ratio
+from acebandits.live.confidence.evidence import PULLS, RECEIVED, SQUARES_2, SUMS
 from acebandits.numerics.arrays import Array
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from acebandits.live import wording
-from acebandits.live.audits import Audit
+from acebandits.live.audits import wording
+from acebandits.live.audits.audit import Audit
+from acebandits.live.confidence.wording import arm_table
 from acebandits.results import page, style
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def write_report(audit: Audit, folder: str | os.PathLike[str]) -> Path:
         f"The intervals hold together with {100 * audit.status.confidence:g}% confidence, however often the "
         "log is audited. Lift compares two arms on traffic that could have gone to either, so it need not be "
         "the difference of their means. The means and the chance of being best take rates to be steady.",
-        wording.arm_table(audit.status),
+        arm_table(audit.status),
         plots["arms"],
         page.Heading("Where the traffic went"),
         wording.split_sentence(audit),

@@ -8,9 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from acebandits.live import evidence, schema
+from acebandits.live.confidence import evidence
 from acebandits.live.decision import Offer
 from acebandits.live.ledger import Entry, Stretch, evidence_from_dict, evidence_to_dict, unblanked
+from acebandits.live.storage import schema
 from acebandits.numerics.arrays import Array
 
 _KEYS_AT_ONCE = 10_000  # Both databases limit the parameters of a statement.

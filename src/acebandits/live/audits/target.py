@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from acebandits.errors import finite_number, require, suggestion
-from acebandits.live.betting import centre, margin
-from acebandits.live.logs import ROUNDING, Log
-from acebandits.live.split import SplitCheck
+from acebandits.live.audits.logs import ROUNDING, Log
+from acebandits.live.audits.split import SplitCheck
+from acebandits.live.confidence.betting import centre, margin
 from acebandits.numerics.arrays import Array
 
 Target = str | int | Sequence[float] | Mapping[str, float]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acebandits.live.betting import margin
-from acebandits.live.logs import Log
+from acebandits.live.audits.logs import Log
+from acebandits.live.confidence.betting import margin
 from acebandits.numerics.arrays import Array
 
 FALSE_ALARM_RATE = 1e-3

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.limits import MAX_PAIRED_ARMS
-from acebandits.live.betting import ratio
+from acebandits.live.confidence.betting import ratio
 from acebandits.numerics.arrays import Array
 
 FIELDS = 8

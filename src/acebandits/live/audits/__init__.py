@@ -1,0 +1,1 @@
+"""Audits of a log of decisions, ours or another system's."""

@@ -1,0 +1,1 @@
+"""What decisions show about the arms, in limits that stay valid however often one looks."""

@@ -1,0 +1,1 @@
+"""Keeping an experiment in SQLite or PostgreSQL."""
