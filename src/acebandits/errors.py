@@ -5,7 +5,8 @@ import importlib
 import math
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -17,6 +18,22 @@ def require(condition: object, message: str) -> None:
     """Raise an `InputError` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def require_known(options: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a misspelt keyword, which `**options` would pass over."""
+    for option in options:
+        if option not in known:
+            raise InputError(f"there is no option {option!r}; {suggestion(option, sorted(known))}")
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Start the message of any `InputError` with the place where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None
 
 
 def finite_number(value: Any, what: str) -> float:

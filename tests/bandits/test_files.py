@@ -129,6 +129,22 @@ def test_segments_add_up_though_each_has_running_totals(file):
     assert ace.read_totals(path).counts.tolist() == [60, 60]
 
 
+@pytest.mark.parametrize(("heading", "date"), [("day", "{}"), ("Datum", "2026-03-0{}")])
+def test_running_totals_of_numbered_segments_are_neither_added_up_nor_dropped(file, heading, date):
+    rows = [f"{date.format(day)},{store},A,{100 * day * store},{day}" for day in (1, 2, 3) for store in (1, 4)]
+    path = file("\n".join([f"{heading},store,variant,visitors,conversions", *rows]))
+    with pytest.raises(ace.InputError, match="running totals"):
+        ace.read_totals(path)
+    with pytest.raises(ace.InputError, match=f"row 3: {heading} is .*--where"):
+        ace.read_totals(path, cumulative=True)
+    assert ace.read_totals(path, cumulative=True, where={"store": 1}).counts.tolist() == [300]
+
+
+def test_running_totals_may_repeat_a_row(file):
+    path = file("\n".join(["day,variant,visitors,conversions", *RUNNING[:4], *RUNNING[2:]]))
+    assert ace.read_totals(path, cumulative=True).counts.tolist() == [300, 310]
+
+
 def test_a_list_of_names_has_no_observations(file):
     totals = ace.read_totals(file("Variant\ncontrol\nfree shipping"))
     assert (totals.names, totals.counts.tolist()) == (("control", "free shipping"), [0, 0])

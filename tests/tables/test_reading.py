@@ -232,10 +232,11 @@ def test_a_file_that_is_not_what_its_name_says(table, name):
         table(CLEAN, name)
 
 
-def test_a_file_past_the_limit_is_refused(table, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
-    with pytest.raises(InputError, match="limit"):
-        table(CLEAN)
+def test_a_file_one_byte_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10**6)
+    (tmp_path / "t.csv").write_bytes(bytes(10**6 + 1))
+    with pytest.raises(InputError, match="is 2 MB and the limit is 1 MB"):
+        read_table(tmp_path / "t.csv")
 
 
 @given(st.lists(st.text("=+-@'\",;\n\t é1a", min_size=1).map(str.strip).filter(bool), min_size=1, unique=True))

@@ -7,24 +7,14 @@ from typing import Unpack
 
 import numpy as np
 
-from acebandits.bandits.bandit import Bandit, arm_names, checked_range
-from acebandits.bandits.layout import ColumnOptions, Layout, find_layout
-from acebandits.bandits.naming import check_rows_add_up, check_spellings, find_names, has_only_names
+from acebandits.bandits import grouping
+from acebandits.bandits.bandit import Bandit, checked_range
+from acebandits.bandits.layout import FileOptions as FileOptions
+from acebandits.bandits.layout import Layout, find_layout
 from acebandits.bandits.pooling import Pooling
-from acebandits.bandits.running_totals import rows_to_add
 from acebandits.bandits.totals import ArmTotals
-from acebandits.errors import InputError, require, suggestion
-from acebandits.limits import MAX_ARMS
-from acebandits.numerics.arrays import Ints
-from acebandits.tables import Filters, Labels, Table, read_table
-
-
-class FileOptions(ColumnOptions, total=False):
-    where: Filters | None
-    reward_range: tuple[float, float] | None
-    cumulative: bool | None
-    sheet: str | None
-    decimal: str | None
+from acebandits.errors import prefixed, require, require_known
+from acebandits.tables import Labels, Table, read_table
 
 
 def read_arms(path: str | os.PathLike[str], **options: Unpack[FileOptions]) -> Bandit:
@@ -53,10 +43,8 @@ def read_totals(path: str | os.PathLike[str], **options: Unpack[FileOptions]) ->
 def bandits_from(groups: dict[str, ArmTotals]) -> dict[str, Bandit]:
     bandits = {}
     for name, totals in groups.items():
-        try:
+        with prefixed(f"in {name!r}, "):
             bandits[name] = totals.bandit()
-        except InputError as error:
-            raise InputError(f"in {name!r}, {error}") from None
     return bandits
 
 
@@ -64,26 +52,29 @@ def read_totals_by(
     path: str | os.PathLike[str], by: str | None, **options: Unpack[FileOptions]
 ) -> dict[str, ArmTotals]:
     """The totals for each value of the column `by`. Without one, they are all under ""."""
-    for option in options.keys() - (known := FileOptions.__optional_keys__):
-        raise InputError(f"there is no option {option!r}; {suggestion(option, sorted(known))}")
+    require_known(options, FileOptions.__optional_keys__)
     reward_range = None if (ends := options.get("reward_range")) is None else checked_range(ends)
     table = read_table(path, sheet=options.get("sheet"), decimal=options.get("decimal"))
     conditions = table.conditions(options.get("where") or ())
     table = table.where(conditions)
     by = None if by is None else table.column(by)
-    if by is None and has_only_names(table):
-        return {"": _unobserved(table, reward_range)}
+    groups = table.labels(by) if by else Labels(("",), np.zeros(len(table), dtype=np.int64))
+    if by is None and grouping.has_only_names(table):
+        names, _, _ = grouping.number_arms(table, table.columns[0], groups)
+        means, counts, successes = np.full(len(names), np.nan), np.zeros(len(names)), np.zeros(len(names))
+        note = f"Read {table.name}: arms named by {table.columns[0]!r}, with no results yet."
+        totals = ArmTotals("successes", "conversions", names, means, counts, successes)
+        return {"": replace(totals, reward_range=reward_range, columns=note)}
+
     layout = find_layout(table, options)
     used = {layout.metric, layout.trials, layout.successes, layout.failures, layout.sd, *layout.votes, by}
-    name_column = find_names(table, options.get("name_column"), used, conditions)
-
-    groups = table.labels(by) if by else Labels(("",), np.zeros(len(table), dtype=np.int64))
-    names, arm_of_row, starts = _arms(table, name_column, groups)
+    name_column = grouping.find_names(table, options.get("name_column"), used, conditions)
+    names, arm_of_row, starts = grouping.number_arms(table, name_column, groups)
     if name_column and len(names) < len(table):
-        check_rows_add_up(table, {*used, *conditions, name_column}, are_totals=layout.trials is not None)
+        grouping.check_rows_add_up(table, {*used, *conditions, name_column}, are_totals=layout.trials is not None)
         if not options.get("name_column"):
-            check_spellings(table, name_column)
-        counted = rows_to_add(table, layout, arm_of_row, {*used, name_column}, options.get("cumulative"))
+            grouping.check_spellings(table, name_column)
+        counted = grouping.rows_to_add(table, layout, arm_of_row, {*used, name_column}, options.get("cumulative"))
         table, arm_of_row = table.keep(counted), arm_of_row[counted]
     if layout.form == "rewards":
         require(name_column, f"{table.name} has a reward a row but no column of arms; give --name-column.")
@@ -101,32 +92,6 @@ def read_totals_by(
         group: totals.part(slice(start, stop))
         for group, (start, stop) in zip(groups.names, pairwise(starts), strict=True)
     }
-
-
-def _unobserved(table: Table, reward_range: tuple[float, float] | None) -> ArmTotals:
-    names = table.labels(table.columns[0]).names
-    require(len(names) <= MAX_ARMS, f"{table.name} has {len(names):,} arms; the limit is {MAX_ARMS:,}.")
-    means, counts, successes = np.full(len(names), np.nan), np.zeros(len(names)), np.zeros(len(names))
-    note = f"Read {table.name}: arms named by {table.columns[0]!r}, with no results yet."
-    return ArmTotals(
-        "successes", "conversions", names, means, counts, successes, reward_range=reward_range, columns=note
-    )
-
-
-def _arms(table: Table, column: str | None, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
-    """The arms' names, group after group; each row's arm; and where each group's arms start and end."""
-    labels = table.labels(column) if column else Labels((), np.arange(len(table)))
-    _, first_rows, pair_of_row = np.unique(
-        groups.codes * len(table) + labels.codes, return_index=True, return_inverse=True
-    )
-    sizes = np.bincount(groups.codes[first_rows]).tolist()
-    require(max(sizes) <= MAX_ARMS, f"{table.name} has {max(sizes):,} arms; the limit is {MAX_ARMS:,}.")
-    order = np.lexsort((first_rows, groups.codes[first_rows]))
-    if column:
-        names = tuple(labels.names[code] for code in labels.codes[first_rows[order]].tolist())
-    else:
-        names = tuple(name for size in sizes for name in arm_names(None, size))
-    return names, order.argsort()[pair_of_row], [0, *np.cumsum(sizes).tolist()]
 
 
 def _describe(table: Table, layout: Layout, name_column: str | None, by: str | None) -> str:

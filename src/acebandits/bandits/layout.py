@@ -3,16 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import TypedDict
 
+from acebandits.bandits.totals import Form
 from acebandits.errors import InputError, finite_number, require, suggestion
-from acebandits.tables import Table, column_key
-
-Form = Literal["means", "successes", "gaussian", "revenue", "votes", "rewards"]
+from acebandits.tables import Filters, Table, column_key
 
 
-class ColumnOptions(TypedDict, total=False):
-    """Columns named by the user. Those left out, or None, are found by their usual names."""
+class FileOptions(TypedDict, total=False):
+    """How to read an arms file. Columns that are left out, or None, are found by their usual names."""
 
     name_column: str | None
     trials_column: str | None
@@ -23,6 +22,11 @@ class ColumnOptions(TypedDict, total=False):
     reward_column: str | None
     vote_columns: Mapping[str, float] | Sequence[str] | str | None
     metric: str | None
+    where: Filters | None
+    reward_range: tuple[float, float] | None
+    cumulative: bool | None
+    sheet: str | None
+    decimal: str | None
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ _RATING = re.compile(
 )
 
 
-def find_layout(table: Table, options: ColumnOptions) -> Layout:
+def find_layout(table: Table, options: FileOptions) -> Layout:
     votes = _vote_columns(table, options.get("vote_columns"))
     role, column = _metric(table, options, votes)
     if role == "votes":
@@ -125,7 +129,7 @@ def _is_tally(table: Table, column: str, count: str) -> bool:
     return is_named_so and not (table.numbers(column) % 1).any()
 
 
-def _metric(table: Table, options: ColumnOptions, votes: Mapping[str, float]) -> tuple[str, str]:
+def _metric(table: Table, options: FileOptions, votes: Mapping[str, float]) -> tuple[str, str]:
     """The role and the name of the one column that holds the results."""
     chosen = {role: table.column(str(name)) for role in _METRICS if (name := options.get(f"{role}_column"))}
     found = [

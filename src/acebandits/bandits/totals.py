@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from acebandits.bandits.arms import Arm, Constant, Discrete, Gaussian
-from acebandits.bandits.bandit import Bandit, checked_range
-from acebandits.bandits.layout import Form
-from acebandits.errors import InputError, require
+from acebandits.bandits.bandit import Bandit
+from acebandits.errors import require
 from acebandits.numerics.arrays import Floats
+
+Form = Literal["means", "successes", "gaussian", "revenue", "votes", "rewards"]
 
 
 class Histogram(NamedTuple):
@@ -78,7 +79,15 @@ class ArmTotals:
                 Discrete([0, mean / rate], [1 - rate, rate]) if rate else Constant(0)
                 for mean, rate in zip(means, rates, strict=True)
             ]
-        return arms_with_means(means, self.reward_range if self.form == "means" else None)
+        if self.form != "means" or self.reward_range is None:
+            return list(means)
+        # Of an arm known only by its mean, each reward is at one end of the range.
+        low, high = self.reward_range
+        for mean in means:
+            require(
+                low <= mean <= high, f"a mean of {mean:g} is outside the reward range {low:g} to {high:g}; widen it."
+            )
+        return [Discrete([low, high], [high - mean, mean - low]) for mean in means]
 
     def _range(self) -> tuple[float, float] | None:
         if self.reward_range or self.sds is None or not np.any(self.sds > 0):
@@ -86,14 +95,3 @@ class ArmTotals:
         # Rescaled, every mean is then in [0, 1] and every sd at most 1/2, as policies for [0, 1] assume.
         spread = float(np.nanmax(self.sds))
         return float(np.nanmin(self.means)) - spread, float(np.nanmax(self.means)) + spread
-
-
-def arms_with_means(means: list[float], reward_range: tuple[float, float] | None) -> list[Arm | float]:
-    """Arms known only by their means. Each reward is at one end of the range: 0 or 1, unless one is given."""
-    if reward_range is None:
-        return list(means)
-    low, high = checked_range(reward_range)
-    for mean in means:
-        if not low <= mean <= high:
-            raise InputError(f"a mean of {mean:g} is outside the reward range {low:g} to {high:g}; widen it.")
-    return [Discrete([low, high], [high - mean, mean - low]) for mean in means]

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import os
 from collections.abc import Iterable
 from itertools import islice
@@ -50,7 +51,7 @@ def read_table(
     size, limit = file.stat().st_size, MAX_WORKBOOK_BYTES if suffix in _WORKBOOKS else MAX_FILE_BYTES
     require(
         size <= limit,
-        f"{file.name} is {size / 1e6:,.0f} MB and the limit is {limit / 1e6:,.0f} MB; "
+        f"{file.name} is {math.ceil(size / 1e6):,} MB and the limit is {limit / 1e6:,.0f} MB; "
         "keep only the rows and columns that you need.",
     )
     require(sheet is None or suffix in _WORKBOOKS, f"{file.name} has no sheets; leave out --sheet.")

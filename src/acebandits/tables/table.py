@@ -13,8 +13,8 @@ import numpy as np
 from acebandits.errors import InputError, require, suggestion
 from acebandits.numerics.arrays import Floats, Ints
 from acebandits.tables.cells import MARKS, Cell, as_cell, is_missing, label, normal, number, possible_marks, unit
+from acebandits.tables.data_rows import data_rows
 from acebandits.tables.sources import Source
-from acebandits.tables.totals import data_rows
 
 Filters = Mapping[str, Any] | Iterable[str] | str
 # Only brackets that leave the meaning alone are dropped: "Revenue (per visitor)" is not the revenue.
