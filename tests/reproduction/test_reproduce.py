@@ -111,7 +111,7 @@ def test_the_command_writes_every_figure_the_page_and_the_table(found, cli, tmp_
     assert page.count("<img") == 10
     assert "All 18 checks agree" in page
     rows = list(csv.reader((tmp_path / "verdicts.csv").read_text("utf-8-sig").splitlines()))
-    assert rows[1:] == [list(check.row) for check in found.checks]
+    assert rows[1:] == [[check.claim, check.prediction, check.measurement, check.verdict] for check in found.checks]
     assert all(cell in run.out for row in rows for cell in row)
 
 

@@ -84,7 +84,7 @@ def test_the_numbers_survive_a_failure_after_the_simulation(cli, tmp_path, monke
     def fill_the_disk(*_):
         raise OSError("no space left")
 
-    monkeypatch.setattr(report, "_plots", fill_the_disk)
+    monkeypatch.setattr(report, "_plot", fill_the_disk)
     ran = cli(*COMMAND, "--means", "0.6,0.4", "--json", "--out", tmp_path)
     assert ran.code == 2
     assert json.loads(ran.out) == ace.load(tmp_path).to_dict()

@@ -18,17 +18,17 @@ def reproduce(*, out: Path, seed: int = 1, json: bool = False) -> None:
     json
         Print JSON.
     """
-    from acebandits.reproduction import report
-    from acebandits.reproduction.verdicts import HEADERS
+    import acebandits as ace
+    from acebandits.results.page import PAGE
 
-    found = report.reproduce(out, seed=seed)
-    rows = [check.row for check in found.checks]
+    found = ace.reproduce(out, seed=seed)
+    table = found.table
     if json:
-        checks = [dict(zip(HEADERS, row, strict=True)) for row in rows]
+        checks = [dict(zip(table.headers, row, strict=True)) for row in table.rows]
         print_json({"seed": found.seed, "passed": found.passed, "checks": checks})
     else:
-        print_table(HEADERS, rows, text_columns=len(HEADERS))
+        print_table(table.headers, table.rows, text_columns=table.text_columns)
         print(f"\n{found.finding}")
-    note(f"Wrote {out / report.PAGE}")
+    note(f"Wrote {out / PAGE}")
     if not found.passed:
         sys.exit(1)

@@ -1,6 +1,5 @@
 """A plan as a page with plots."""
 
-import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,15 +19,14 @@ _SIZE = (7.6, 2.5)
 
 
 def write_report(plan: Plan, folder: str | os.PathLike[str]) -> Path:
-    plots = {"losses": _loss_plot(plan), "proof": _proof_plot(plan)}
     blocks: list[page.Block] = [
         page.Heading("What it costs"),
         wording.cost_table(plan),
         wording.saving_sentence(plan),
-        plots["losses"],
+        _loss_plot(plan),
         page.Heading("How it ends"),
         wording.ending_table(plan),
-        plots["proof"],
+        _proof_plot(plan),
         wording.size_sentences(plan),
         page.Heading("To start it"),
         page.Code(plan.command),
@@ -38,12 +36,7 @@ def write_report(plan: Plan, folder: str | os.PathLike[str]) -> Path:
         *wording.assumptions(plan),
     ]
     title = f"A plan for {wording.days(plan.schedule.days)} at {plan.schedule.per_day:,} visitors a day"
-    contents: dict[str, str | bytes] = {
-        "report.html": page.render(title, plan.recommendation, blocks),
-        "plan.json": json.dumps(plan.to_dict(), indent=2, allow_nan=False) + "\n",
-        **{f"{name}.pdf": style.render(plot.figure, "pdf") for name, plot in plots.items()},
-    }
-    return page.write_folder(folder, contents) / "report.html"
+    return page.write_report(folder, title, plan.recommendation, blocks, {"plan.json": plan.to_dict()})
 
 
 def _experiments(plan: Plan) -> list[Outcome]:
@@ -62,7 +55,7 @@ def _loss_plot(plan: Plan) -> page.Plot:
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter("{x:,.10g}")
         _by_day(axes, plan, lines)
-    return page.Plot(figure, "The loss so far, against showing everyone the best variant. Lower is better.")
+    return page.Plot(figure, "The loss so far, against showing everyone the best variant. Lower is better.", "losses")
 
 
 def _proof_plot(plan: Plan) -> page.Plot:
@@ -76,7 +69,7 @@ def _proof_plot(plan: Plan) -> page.Plot:
         axes.set(ylabel="chance of proof", ylim=(0, 1))
         axes.yaxis.set_major_formatter("{x:.0%}")
         _by_day(axes, plan, lines)
-    return page.Plot(figure, "The chance of having proof of a good variant by each day. A dot ends each test.")
+    return page.Plot(figure, "The chance of having proof of a good variant by each day. A dot ends each test.", "proof")
 
 
 def _by_day(axes: "Axes", plan: Plan, lines: "list[Line2D]") -> None:

@@ -1,6 +1,5 @@
 """`reproduce`: every exhibit measured, and a folder of figures with one page that holds them all."""
 
-import io
 import json
 import os
 from collections import Counter
@@ -9,7 +8,6 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from acebandits.errors import require
 from acebandits.reproduction.commitment import Commitment
 from acebandits.reproduction.example import SecondOptimalArm
 from acebandits.reproduction.exhibit import Exhibit
@@ -17,11 +15,10 @@ from acebandits.reproduction.long_run import GapSettles, NeverLevelsOff
 from acebandits.reproduction.lower_bounds import HardPairs, PriceOfUniformity
 from acebandits.reproduction.regret import RegretFromBadRounds, RegretIsTotalGap
 from acebandits.reproduction.upper_bounds import Separation, Theorems
-from acebandits.reproduction.verdicts import HEADERS, MARGIN, Check
-from acebandits.results import page, style
+from acebandits.reproduction.verdicts import MARGIN, Check
+from acebandits.results import page
 from acebandits.simulation.options import Options
 from acebandits.simulation.progress import progress_bar
-from acebandits.tables import write_csv
 
 EXHIBITS: tuple[type[Exhibit], ...] = (
     SecondOptimalArm,
@@ -35,7 +32,6 @@ EXHIBITS: tuple[type[Exhibit], ...] = (
     Separation,
     Commitment,
 )
-PAGE = "report.html"
 _SETTINGS, _TABLE = "reproduction.json", "verdicts.csv"
 _FORMATS = ("pdf", "png")
 _INTRODUCTION = (
@@ -68,6 +64,11 @@ class Reproduction:
         return all(check.passed for check in self.checks)
 
     @property
+    def table(self) -> page.Table:
+        rows = [(check.claim, check.prediction, check.measurement, check.verdict) for check in self.checks]
+        return page.Table(("claim", "prediction", "measurement", "verdict"), rows, text_columns=4)
+
+    @property
     def finding(self) -> str:
         total, verdicts = len(self.checks), Counter(check.verdict for check in self.checks)
         failed = [check.claim for check in self.checks if not check.passed]
@@ -84,23 +85,18 @@ class Reproduction:
     def __repr__(self) -> str:
         return "\n".join([*(f"{check.claim}: {check.verdict}" for check in self.checks), self.finding])
 
-    def files(self) -> dict[str, bytes]:
-        """The page, the table, and each figure for print and for the screen."""
-        rows, table = [check.row for check in self.checks], io.StringIO()
-        write_csv(table, HEADERS, rows)
-        contents = {_TABLE: table.getvalue().encode("utf-8-sig")}
-        blocks: list[page.Block] = [_INTRODUCTION, page.Table(HEADERS, rows, len(HEADERS)), _METHOD]
+    def report(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the page, the table, and each figure for print and for the screen; gives the page's path."""
+        blocks: list[page.Block] = [_INTRODUCTION, self.table, _METHOD]
         for exhibit in self.exhibits:
-            figure = exhibit.figure()
-            contents |= {f"{exhibit.name}.{kind}": style.render(figure, kind) for kind in _FORMATS}
-            blocks += [page.Heading(exhibit.title), page.Plot(figure, exhibit.caption)]
+            blocks += [page.Heading(exhibit.title), page.Plot(exhibit.figure(), exhibit.caption, exhibit.name)]
         blocks += [
             page.Heading("To make this again"),
             f"With version {version('acebandits')}:",
             page.Code(f"acebandits reproduce --seed {self.seed} --out DIR"),
         ]
         title = "Expected sample complexity, reproduced"
-        return contents | {PAGE: page.render(title, self.finding, blocks).encode()}
+        return page.write_report(folder, title, self.finding, blocks, {_TABLE: self.table}, _FORMATS)
 
 
 def reproduce(
@@ -109,7 +105,10 @@ def reproduce(
     """Measure and judge the paper's claims. With `out`, write the figures and a report to that folder."""
     seed = Options(seed=seed).seed
     if out is not None:
-        _reserve(Path(out).expanduser(), seed)
+        # The settings go first, so that a folder with another seed's files is refused before any work.
+        figures = (f"{exhibit.name}.{kind}" for exhibit in EXHIBITS for kind in _FORMATS)
+        page.usable_folder(out, (page.PAGE, _TABLE, *figures), _SETTINGS)
+        page.write_folder(out, {_SETTINGS: json.dumps({"seed": seed, "version": version("acebandits")})})
     exhibits = []
     with progress_bar(len(EXHIBITS), progress, "Figures") as on_figures:
         for kind in EXHIBITS:
@@ -117,16 +116,5 @@ def reproduce(
             on_figures(1)
     found = Reproduction(tuple(exhibits), seed)
     if out is not None:
-        page.write_folder(out, found.files())
+        found.report(out)
     return found
-
-
-def _reserve(folder: Path, seed: int) -> None:
-    """Writing the settings first refuses, before any work, a folder that is taken or cannot be written."""
-    figures = (f"{exhibit.name}.{kind}" for exhibit in EXHIBITS for kind in _FORMATS)
-    for path in (folder / name for name in (PAGE, _TABLE, *figures)):
-        require(
-            (folder / _SETTINGS).exists() or not path.exists(),
-            f"{path} exists and is not from a reproduction; give another folder, or remove it first.",
-        )
-    page.write_folder(folder, {_SETTINGS: json.dumps({"seed": seed, "version": version("acebandits")})})

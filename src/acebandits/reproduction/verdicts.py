@@ -10,7 +10,6 @@ from acebandits.results.estimates import Estimate
 # Standard errors. A report compares a few hundred skewed means, and chance should decide none of them.
 MARGIN = 5
 _ROUNDING = 1e-9
-HEADERS = ("claim", "prediction", "measurement", "verdict")
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,6 @@ class Check:
         if self.limit:
             return "illustrated" if self.passed else "NOT SEEN"
         return "confirmed" if self.passed else "FAILED"
-
-    @property
-    def row(self) -> tuple[str, str, str, str]:
-        return self.claim, self.prediction, self.measurement, self.verdict
 
 
 def below(estimate: Estimate, ceiling: ArrayLike) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from acebandits.numerics.arrays import Floats
-from acebandits.results import summary
 from acebandits.results.estimates import Estimate, rounded
+from acebandits.results.page import Table
 from acebandits.results.result import PolicyResult, Result
 
 _ROUNDING = 1e-10  # Means that agree to this share of their size differ only by rounding.
@@ -55,8 +55,7 @@ class Difference:
     def __repr__(self) -> str:
         measures = [(f"bad rounds at ε = {e:g}", self.sample_complexity[i]) for i, e in enumerate(self.epsilons)]
         rows = [[name, in_words(e), self.lower(e) or ""] for name, e in [*measures, ("regret", self.regret)]]
-        title = f"{self.first} minus {self.second}"
-        return summary.table_text(summary.Section(title, ["measure", "difference", "lower for"], rows))
+        return str(Table(["measure", "difference", "lower for"], rows, title=f"{self.first} minus {self.second}"))
 
 
 def difference(result: Result, first: PolicyResult, second: PolicyResult) -> Difference:

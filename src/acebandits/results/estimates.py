@@ -69,6 +69,10 @@ def rounded(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" if abs(value) >= 10 else f"{value:.3g}"
 
 
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
 class Moments(Struct):
     """Running sums for many quantities. Runs are added one by one, so how they are grouped changes no bit."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from acebandits.errors import require, whole_number
 from acebandits.limits import MAX_HORIZON
 from acebandits.numerics.arrays import Floats, Table
-from acebandits.results import quantiles, summary
+from acebandits.results import page, quantiles
 from acebandits.results.estimates import Estimate, json_numbers, rounded
 from acebandits.results.result import PolicyResult, Result
 from acebandits.theory import conversions
@@ -50,9 +50,9 @@ class Guarantee:
             [f"{at:,.13g}", *map(rounded, numbers), status]
             for at, status, *numbers in zip(self.at, self.status, self.value, self.low, self.high, strict=True)
         ]
-        table = summary.Section(f"{self.policy}: {self.claim}", [self.over, "value", "low", "high", "status"], rows)
+        table = page.Table([self.over, "value", "low", "high", "status"], rows, title=f"{self.policy}: {self.claim}")
         notes = [f"{status}: {meaning}" for status, meaning in _MEANINGS.items() if status in self.status]
-        return "\n".join([summary.table_text(table), *notes, *[_ESTIMATED] * self.estimated])
+        return "\n".join([str(table), *notes, *[_ESTIMATED] * self.estimated])
 
 
 def pac(result: Result, policy: PolicyResult, delta: float, *, uniform: bool = False) -> Guarantee:

@@ -1,25 +1,22 @@
 """A result as a folder: its file, a CSV, the figures, and one page that opens with the finding."""
 
-import io
 import json
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from acebandits.errors import InputError, require
+from acebandits.errors import require
 from acebandits.policies import catalogue
 from acebandits.results import files, page, style, summary
 from acebandits.results.differences import in_words
-from acebandits.results.estimates import rounded
+from acebandits.results.estimates import plural, rounded
 from acebandits.results.finding import Contest, finding
 from acebandits.results.plots import MOST_ARMS_NAMED
 from acebandits.results.result import PolicyResult, Result
-from acebandits.tables import write_csv
 
 _CAPTIONS = {
     "sample-complexity": "Expected bad rounds against ε. Any dashed line is the sharpest upper bound proved for the "
@@ -30,7 +27,8 @@ _CAPTIONS = {
     "policy-gap": "How far the policy's expected reward is below the best arm's, averaged since the point before.",
     "pulls": "The mean number of pulls of each arm, best arm first.",
 }
-REPORT_FILES = ["report.html", "results.csv", *(f"{name}.{kind}" for name in _CAPTIONS for kind in ("pdf", "svg"))]
+_FORMATS = ("svg", "pdf")
+REPORT_FILES = [page.PAGE, "results.csv", *(f"{name}.{kind}" for name in _CAPTIONS for kind in _FORMATS)]
 # The summary's remarks on a count, short enough for a cell.
 _MARKS = {"still rising": "↑", "still rising, for ever": "↑∞"}
 _REMARKS = {
@@ -43,7 +41,7 @@ _DELTA = 0.05
 
 def check_folder(folder: str | os.PathLike[str], settings: Mapping[str, Any], policies: Sequence[str]) -> None:
     """Before any work: refuse a folder that cannot take this study's report. One that holds it already is fine."""
-    root = _usable(folder)
+    root = page.usable_folder(folder, REPORT_FILES, files.FILE_NAME)
     if (root / files.FILE_NAME).exists():
         there = files.load(root)
         same = (there.settings, [policy.policy for policy in there], there.version) == (
@@ -59,62 +57,28 @@ def check_folder(folder: str | os.PathLike[str], settings: Mapping[str, Any], po
 
 
 def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
-    root = _usable(folder)
+    root = page.usable_folder(folder, REPORT_FILES, files.FILE_NAME)
     result.save(root / files.FILE_NAME)  # First, so that the numbers are safe whatever follows.
-    plots = _plots(result)
     contest = Contest(result)
-    contents: dict[str, str | bytes] = {
-        "report.html": page.render(_title(result), finding(contest), _blocks(contest, plots)),
-        "results.csv": _csv(result),
-    }
-    for name, plot in plots.items():
-        contents |= {f"{name}.svg": plot.svg, f"{name}.pdf": style.render(plot.figure, "pdf")}
-    return page.write_folder(root, contents) / "report.html"
-
-
-def _usable(folder: str | os.PathLike[str]) -> Path:
-    root = Path(folder).expanduser()
-    nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
-    require(nearest.is_dir(), f"{nearest} is not a folder; give a folder for the report.")
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(f"cannot write in {nearest} ({error.strerror}); give another folder.") from None
-    for path in (root / name for name in REPORT_FILES):
-        require(
-            not os.path.lexists(path) or (root / files.FILE_NAME).exists(),
-            f"{path} exists and is not this study's; give another folder, or remove it first.",
-        )
-    return root
-
-
-def _csv(result: Result) -> bytes:
-    frame, text = result.to_pandas(), io.StringIO()
-    frame["round"] = frame["round"].map("{:.0f}".format)
-    write_csv(text, frame.columns, frame.astype(object).where(frame.notna(), None).itertuples(index=False))
-    return text.getvalue().encode("utf-8-sig")
-
-
-def _plots(result: Result) -> dict[str, page.Plot]:
-    names = ["sample-complexity", "bad-rounds"] * bool(result.epsilons) + ["regret", "policy-gap", "pulls"]
-    if result.epsilons and len(result[0].runs or ()) > 1:
-        names.append("distribution")
-    plots = {}
-    for name in names:
-        draw: Callable[..., Any] = getattr(result.plot, name.replace("-", "_"))
-        with style.figure(height=result.plot.height(len(result), pulls=name == "pulls")) as figure:
-            draw(ax=figure.subplots())
-        shading = " Bands and bars are 95% intervals." * (len(result[0].runs or ()) > 1)
-        plots[name] = page.Plot(figure, _CAPTIONS[name] + shading)
-    return plots
-
-
-def _title(result: Result) -> str:
     who = result[0].policy if len(result) == 1 else f"{len(result)} policies"
-    return f"{who} on {len(result.arms):,} arm{'s' * (len(result.arms) > 1)}"
+    title, beside = f"{who} on {plural(len(result.arms), 'arm')}", {"results.csv": _numbers(result)}
+    return page.write_report(root, title, finding(contest), _blocks(contest), beside, _FORMATS)
 
 
-def _blocks(contest: Contest, plots: Mapping[str, page.Plot]) -> list[page.Block]:
+def _numbers(result: Result) -> page.Table:
+    frame = result.to_pandas()
+    frame["round"] = frame["round"].map("{:.0f}".format)
+    return page.Table(list(frame.columns), frame.astype(object).where(frame.notna(), None).to_numpy().tolist())
+
+
+def _plot(result: Result, name: str) -> page.Plot:
+    with style.figure(height=result.plot.height(len(result), pulls=name == "pulls")) as figure:
+        getattr(result.plot, name.replace("-", "_"))(ax=figure.subplots())
+    shading = " Bands and bars are 95% intervals." * (len(result[0].runs or ()) > 1)
+    return page.Plot(figure, _CAPTIONS[name] + shading, name)
+
+
+def _blocks(contest: Contest) -> list[page.Block]:
     result = contest.result
     meanings = ["Regret is the reward lost against always pulling the best arm."]
     if result.epsilons:
@@ -123,12 +87,12 @@ def _blocks(contest: Contest, plots: Mapping[str, page.Plot]) -> list[page.Block
     if result.epsilons:
         blocks += [
             page.Heading(f"Bad rounds {result.span}"),
-            plots["sample-complexity"],
+            _plot(result, "sample-complexity"),
             *_counts(contest.of_counts, [result.level(None)]),
-            plots["bad-rounds"],
+            _plot(result, "bad-rounds"),
         ]
-    if "distribution" in plots:
-        blocks += [page.Heading("Unlucky runs"), plots["distribution"], *_unlucky(result.counted)]
+    if result.epsilons and len(result[0].runs or ()) > 1:
+        blocks += [page.Heading("Unlucky runs"), _plot(result, "distribution"), *_unlucky(result.counted)]
     regret = summary.sections(result)[-1]
     rows = [
         [*row[:2], *_paired(contest, policy, None), *row[2:]] for policy, row in zip(result, regret.rows, strict=True)
@@ -136,11 +100,11 @@ def _blocks(contest: Contest, plots: Mapping[str, page.Plot]) -> list[page.Block
     headers = [*regret.headers[:2], *_paired_header(result), *regret.headers[2:]]
     blocks += [
         page.Heading(f"Regret in {result.regret_horizon:,} rounds"),
-        plots["regret"],
+        _plot(result, "regret"),
         page.Table(headers, rows),
-        plots["policy-gap"],
+        _plot(result, "policy-gap"),
     ]
-    blocks += [page.Heading("Pulls"), plots["pulls"], *_arms(result)]
+    blocks += [page.Heading("Pulls"), _plot(result, "pulls"), *_arms(result)]
     if len(result.epsilons) > 1:
         blocks += [page.Heading("Bad rounds at every ε"), *_counts(contest.of_counts, range(len(result.epsilons)))]
     if notes := summary.notes(result):

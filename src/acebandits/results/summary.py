@@ -1,11 +1,11 @@
 """A result in plain words and small tables, for the terminal and for reports."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from acebandits.results.estimates import rounded
+from acebandits.results.estimates import plural, rounded
+from acebandits.results.page import Table
 from acebandits.results.result import PolicyResult, Result
 from acebandits.results.style import one_line
 
@@ -13,12 +13,6 @@ COUNTS_TITLE = "Bad rounds, E[N_ε]: rounds in which the policy's expected rewar
 REGRET_TITLE = "Regret: the reward lost against the best arm in {rounds:,} rounds"
 STILL_RISING = "Still rising: the second half of the rounds added over 1%, so the count over all time is higher."
 _MOST_ARMS_NAMED = 8
-
-
-class Section(NamedTuple):
-    title: str
-    headers: list[str]
-    rows: list[list[str]]
 
 
 def setup(result: Result) -> list[str]:
@@ -33,28 +27,28 @@ def setup(result: Result) -> list[str]:
         runs = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
         method = f"{runs} run{'s' * (sizes != [1])} {rounds}, seed {result.seed}. Brackets hold 95% intervals."
     kind = "drawn afresh for each run; average means" if result.is_random else "best mean first"
-    return [f"{count:,} arm{'s' * (count > 1)}, {kind}: {named}{rest}", method]
+    return [f"{plural(count, 'arm')}, {kind}: {named}{rest}", method]
 
 
-def sections(result: Result) -> list[Section]:
-    regret = Section(
-        REGRET_TITLE.format(rounds=result.regret_horizon),
+def sections(result: Result) -> list[Table]:
+    regret = Table(
         ["policy", "regret", "pulls of the best arm", "final policy gap"],
         [
             [policy.policy, str(policy.regret), f"{result.best_arm_share(policy):.1%}", rounded(policy.policy_gap.mean)]
             for policy in result
         ],
+        title=REGRET_TITLE.format(rounds=result.regret_horizon),
     )
     if not result.epsilons:
         return [regret]
-    counts = Section(
-        COUNTS_TITLE,
+    counts = Table(
         ["policy", "ε", "bad rounds", ""],
         [
             [policy.policy * (level == 0), f"{epsilon:g}", *count_cells(result, policy, level)]
             for policy in result
             for level, epsilon in enumerate(policy.epsilons)
         ],
+        title=COUNTS_TITLE,
     )
     return [counts, regret]
 
@@ -120,13 +114,5 @@ def precision_of(policy: PolicyResult) -> float:
     return float(np.max((judged.high - judged.low) / np.maximum(2 * judged.mean, 1e-300)))
 
 
-def table_text(section: Section) -> str:
-    table = [section.headers, *section.rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    lines.insert(1, "  ".join("-" * width for width in widths).rstrip())
-    return "\n  ".join([section.title, *lines])
-
-
 def as_text(result: Result) -> str:
-    return "\n\n".join(["\n".join(setup(result)), *map(table_text, sections(result)), *notes(result)])
+    return "\n\n".join(["\n".join(setup(result)), *map(str, sections(result)), *notes(result)])

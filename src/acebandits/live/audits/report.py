@@ -1,6 +1,5 @@
 """An audit as a page with plots."""
 
-import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,6 @@ MOST_STEPS_DRAWN = 60
 
 
 def write_report(audit: Audit, folder: str | os.PathLike[str]) -> Path:
-    plots = {"arms": _arms_plot(audit), "traffic": _traffic_plot(audit)}
     blocks: list[page.Block] = [
         *map(page.Caution, audit.cautions),
         page.Heading("The arms"),
@@ -28,23 +26,18 @@ def write_report(audit: Audit, folder: str | os.PathLike[str]) -> Path:
         "log is audited. Lift compares two arms on traffic that could have gone to either, so it need not be "
         "the difference of their means. The means and the chance of being best take rates to be steady.",
         arm_table(audit.status),
-        plots["arms"],
+        _arms_plot(audit),
         page.Heading("Where the traffic went"),
         wording.split_sentence(audit),
-        plots["traffic"],
+        _traffic_plot(audit),
         page.Heading("What it cost"),
         wording.regret_sentence(audit),
     ]
     if audit.sample_complexity:
-        plots["gap"] = _gap_plot(audit)
-        blocks += [wording.bad_round_table(audit), plots["gap"]]
+        blocks += [wording.bad_round_table(audit), _gap_plot(audit)]
     blocks += [page.Heading("Another policy"), wording.target_sentence(audit)]
-    contents: dict[str, str | bytes] = {
-        "report.html": page.render(f"Audit of {audit.log}", wording.finding(audit), blocks),
-        "audit.json": json.dumps(audit.to_dict(), indent=2, allow_nan=False) + "\n",
-        **{f"{name}.pdf": style.render(plot.figure, "pdf") for name, plot in plots.items()},
-    }
-    return page.write_folder(folder, contents) / "report.html"
+    beside = {"audit.json": audit.to_dict()}
+    return page.write_report(folder, f"Audit of {audit.log}", wording.finding(audit), blocks, beside)
 
 
 def _busiest(audit: Audit, count: int) -> list[int]:
@@ -67,7 +60,7 @@ def _arms_plot(audit: Audit) -> page.Plot:
         for axes in (means, lifts):
             axes.locator_params(axis="x", nbins=5)
     which = "each arm" if len(arms) == len(audit.status.arms) else f"the {len(arms)} most pulled arms"
-    return page.Plot(figure, f"Estimates and intervals for {which}. A lift whose line is clear of 0 is real.")
+    return page.Plot(figure, f"Estimates and intervals for {which}. A lift whose line is clear of 0 is real.", "arms")
 
 
 def _interval(axes: "Axes", row: int, estimate: float | None, low: float, high: float) -> None:
@@ -102,7 +95,7 @@ def _traffic_plot(audit: Audit) -> page.Plot:
         axes.set(ylabel="share of pulls", ylim=(0, 1))
         axes.yaxis.set_major_formatter("{x:.0%}")
         style.legend(axes, bands[::-1], names[::-1], loc="upper left", bbox_to_anchor=(1, 1))
-    return page.Plot(figure, "Each arm's share of the decisions, in the order of the log's rows.")
+    return page.Plot(figure, "Each arm's share of the decisions, in the order of the log's rows.", "traffic")
 
 
 def _gap_plot(audit: Audit) -> page.Plot:
@@ -113,7 +106,7 @@ def _gap_plot(audit: Audit) -> page.Plot:
         _along_the_log(axes, audit)
         axes.set_ylabel("policy gap")
         axes.set_ylim(bottom=0)
-    return page.Plot(figure, "How far the policy's mean reward was below the best arm's: somewhere in the band.")
+    return page.Plot(figure, "How far the policy's mean reward was below the best arm's: somewhere in the band.", "gap")
 
 
 def _along_the_log(axes: "Axes", audit: Audit) -> None:

@@ -1,13 +1,13 @@
 """The one page that covers a study."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from acebandits.results import style
 from acebandits.results.page import Block, Heading, Plot, Table, render
-from acebandits.results.summary import Section
 from acebandits.simulation.studies import summary
 from acebandits.simulation.studies.averages import entries, epsilons_of, means_of
 from acebandits.simulation.studies.findings import Study
@@ -24,16 +24,16 @@ def page(study: Study) -> str:
     findings = study.findings
     blocks: list[Block] = [" ".join(summary.setup(findings))]
     for section in summary.sections(findings):
-        blocks += _table(section, text_columns=1)
+        blocks += _table(section)
     blocks += summary.notes(findings)
     blocks += _curves(study) if len(study) <= _MOST_DRAWN else _spreads(study)
     listed = findings["bandits"]
     if len(listed) > _MOST_LISTED:
         listed = sorted(listed, key=lambda b: -sum(found["regret"]["mean"] for found in b["results"]))
         title = f"The {_MOST_LISTED} bandits with the most regret"
-        blocks += _table(summary.by_bandit(findings, listed[:_MOST_LISTED])._replace(title=title), 2)
+        blocks += _table(replace(summary.by_bandit(findings, listed[:_MOST_LISTED]), title=title))
     else:
-        blocks += _table(summary.by_bandit(findings, listed), 2)
+        blocks += _table(summary.by_bandit(findings, listed))
     blocks.append(
         "Beside this page, study.csv has every bandit's numbers with their intervals, and the folder bandits has "
         "each one's whole result."
@@ -41,10 +41,10 @@ def page(study: Study) -> str:
     return render("A study of bandit policies", summary.finding(findings), blocks)
 
 
-def _table(section: Section, text_columns: int) -> list[Block]:
+def _table(section: Table) -> list[Block]:
     title, _, meaning = section.title.partition(": ")
     explained = [f"{meaning[0].upper()}{meaning[1:]}."] if meaning else []
-    return [Heading(title), *explained, Table(section.headers, section.rows, text_columns)]
+    return [Heading(title), *explained, section]
 
 
 def _curves(study: Study) -> Iterator[Block]:

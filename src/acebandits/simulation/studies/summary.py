@@ -1,8 +1,9 @@
 """A study of several bandits in plain words and small tables, for the terminal and for its report."""
 
 from acebandits.results.estimates import rounded
+from acebandits.results.page import Table
 from acebandits.results.style import one_line
-from acebandits.results.summary import COUNTS_TITLE, REGRET_TITLE, STILL_RISING, Section, table_text
+from acebandits.results.summary import COUNTS_TITLE, REGRET_TITLE, STILL_RISING
 from acebandits.simulation.studies.averages import Json, caveat, entry_of, epsilons_of, estimate_of
 
 _MOST_BANDITS_PRINTED = 10
@@ -33,30 +34,30 @@ def finding(study: Json) -> str:
     return f"{where} had the least regret: {lost}. Next was {others[0]['policy']}, with {next_regret}.{doubt}"
 
 
-def sections(study: Json) -> list[Section]:
+def sections(study: Json) -> list[Table]:
     if len(study["bandits"]) == 1:
         return []
-    regret = Section(
-        REGRET_TITLE.format(rounds=study["regret_horizon"]),
+    regret = Table(
         ["policy", "average", "median bandit", "lowest on", "pulls of the best arm"],
         [
             [found["policy"], *_compared(found["regret"]), f"{found['best_arm_share']:.1%}"]
             for found in study["results"]
         ],
+        title=REGRET_TITLE.format(rounds=study["regret_horizon"]),
     )
-    counts = Section(
-        COUNTS_TITLE,
+    counts = Table(
         ["policy", "ε", "average", "median bandit", "lowest on", ""],
         [
             [found["policy"] * (level == 0), f"{entry['epsilon']:g}", *_compared(entry), _exceptions(entry)]
             for found in study["results"]
             for level, entry in enumerate(found["sample_complexity"])
         ],
+        title=COUNTS_TITLE,
     )
     return [counts, regret] if counts.rows else [regret]
 
 
-def by_bandit(study: Json, bandits: list[Json]) -> Section:
+def by_bandit(study: Json, bandits: list[Json]) -> Table:
     """Some of the bandits, with bad rounds at up to three levels where all share them."""
     epsilons = epsilons_of(study)[:3]
     rows = [
@@ -69,7 +70,8 @@ def by_bandit(study: Json, bandits: list[Json]) -> Section:
         for bandit in bandits
         for place, found in enumerate(bandit["results"])
     ]
-    return Section("Each bandit", ["bandit", "policy", "regret", *(f"bad rounds, ε = {e:g}" for e in epsilons)], rows)
+    headers = ["bandit", "policy", "regret", *(f"bad rounds, ε = {e:g}" for e in epsilons)]
+    return Table(headers, rows, text_columns=2, title="Each bandit")
 
 
 def notes(study: Json) -> list[str]:
@@ -98,7 +100,7 @@ def as_text(study: Json) -> str:
     tables = sections(study)
     if len(study["bandits"]) <= _MOST_BANDITS_PRINTED:
         tables.append(by_bandit(study, study["bandits"]))
-    return "\n\n".join(["\n".join(setup(study)), finding(study), *map(table_text, tables), *notes(study)])
+    return "\n\n".join(["\n".join(setup(study)), finding(study), *map(str, tables), *notes(study)])
 
 
 def _span(counts: list[int], noun: str) -> str:
