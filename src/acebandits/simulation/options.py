@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.bandits.bandit import Bandit
-from acebandits.errors import InputError, positive_number, require, suggestion, whole_number
+from acebandits.errors import positive_number, require, require_known, whole_number
 from acebandits.limits import MAX_EPSILONS, MAX_HORIZON, MAX_RUNS
 from acebandits.numerics.arrays import Floats, Ints
 from acebandits.numerics.threshold import exceeds
@@ -43,7 +43,7 @@ class Options:
         horizon = checked_horizon(self.horizon)
         regret_horizon = whole_number(self.regret_horizon, "the regret horizon", 1, MAX_HORIZON)
         checked = {
-            "epsilons": None if self.epsilons is None else checked_epsilons(self.epsilons),
+            "epsilons": None if self.epsilons is None else _checked_epsilons(self.epsilons),
             "horizon": horizon,
             "runs": whole_number(self.runs, "the number of runs", 1, MAX_RUNS),
             "seed": whole_number(self.seed, "the seed", 0, 2**128),
@@ -61,8 +61,7 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
         """From `simulate`'s keywords, where None asks for the default."""
-        for name in given.keys() - cls.__annotations__:
-            raise InputError(f"there is no option {name!r}; {suggestion(name, cls.__annotations__)}")
+        require_known(given, cls.__annotations__)
         defaults: dict[str, Any] = {} if given.get("precision") is None else {"runs": _MOST_RUNS_FOR_PRECISION}
         return cls(**defaults | {name: value for name, value in given.items() if value is not None})
 
@@ -74,7 +73,7 @@ class Options:
     def for_bandit(self, bandit: Bandit | RandomBandit) -> "Options":
         """These options with ε filled in, and without what a random bandit cannot have."""
         if isinstance(bandit, Bandit):
-            return self if self.epsilons is not None else replace(self, epsilons=default_epsilons(bandit))
+            return self if self.epsilons is not None else replace(self, epsilons=_grid(bandit.gaps, bandit.scale))
         require(
             self.horizon < math.inf,
             "no bound covers all the bandits that may be drawn, so runs could not be stopped; give a horizon, "
@@ -105,19 +104,15 @@ def checked_horizon(horizon: Any) -> float:
     return whole_number(horizon, "the horizon (or inf)", 1, MAX_HORIZON)
 
 
-def checked_epsilons(epsilons: Iterable[float] | float) -> tuple[float, ...]:
+def _checked_epsilons(epsilons: Iterable[float] | float) -> tuple[float, ...]:
     given = epsilons if isinstance(epsilons, Iterable) and not isinstance(epsilons, str) else [epsilons]
     levels = tuple(positive_number(epsilon, "ε") for epsilon in given)
     require(len(levels) <= MAX_EPSILONS, f"{len(levels):,} values of ε are too many; the limit is {MAX_EPSILONS:,}.")
     return levels
 
 
-def default_epsilons(bandit: Bandit) -> tuple[float, ...]:
-    """Up to ten round numbers, from below the largest gap down to a tenth of the smallest."""
-    return _grid(bandit.gaps, bandit.scale)
-
-
 def _grid(gaps: Floats, scale: float) -> tuple[float, ...]:
+    """Up to ten round numbers, from below the largest gap down to a tenth of the smallest."""
     gaps = gaps[exceeds(gaps / scale, 0.0)]
     top = gaps.max() if len(gaps) else scale / 2
     bottom = max(gaps.min(initial=top) / 10, top / 1e5)

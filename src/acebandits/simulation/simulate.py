@@ -1,18 +1,26 @@
 """`simulate`: policies on a bandit, many times over."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from contextlib import closing
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.policies.catalogue import PolicyLike, as_policies
+from acebandits.policies.policy import Policy
 from acebandits.results.result import PolicyResult, Result
 from acebandits.simulation.chunks import collect, worker_count
-from acebandits.simulation.collector import Collector
-from acebandits.simulation.job import jobs_on
+from acebandits.simulation.collector import Collector, check_size
+from acebandits.simulation.job import Job, jobs_on
 from acebandits.simulation.options import Options
 from acebandits.simulation.progress import progress_bar, warn_if_drawing, warn_if_long
 from acebandits.simulation.random_bandits import BanditLike, RandomBandit, fixed_or_random
+
+if TYPE_CHECKING:
+    from acebandits.simulation.studies.checkpoints import Checkpoints
+
+Source = Bandit | RandomBandit
 
 
 def simulate(
@@ -80,22 +88,60 @@ def simulate(
         Whether to show a progress bar. By default, only in a terminal.
     """
     given = {name: value for name, value in locals().items() if name in Options.__annotations__}
-    bandit = fixed_or_random(bandit)
-    chosen = as_policies(policies)
-    options, jobs = jobs_on(bandit, chosen, Options.of(given))
+    source, chosen = fixed_or_random(bandit), as_policies(policies)
+    case = Case.of(source, chosen, Options.of(given))
     if epsilons is None:
         warn_if_drawing(chosen)
-    collectors, threads = [Collector(job) for job in jobs], worker_count(workers)
-    for job in jobs:
+    (result,) = play([case], worker_count(workers), executor, progress)
+    return result
+
+
+class Case(NamedTuple):
+    """One bandit, with a job for each policy."""
+
+    bandit: Source
+    options: Options
+    jobs: list[Job]
+
+    @classmethod
+    def of(
+        cls, bandit: Source, policies: Sequence[Policy], options: Options, epsilons: tuple[float, ...] | None = None
+    ) -> Self:
+        """Refuses all that can be refused before any work. `epsilons` stand in where the options have none."""
+        options, jobs = jobs_on(bandit, policies, options, epsilons)
+        for job in jobs:
+            check_size(job)
+        return cls(bandit, options, jobs)
+
+
+def play(
+    cases: Sequence[Case],
+    threads: int,
+    executor: Executor | None,
+    progress: bool | None,
+    checkpoints: "Checkpoints | None" = None,
+) -> Generator[Result, None, None]:
+    """Each case's result in turn. The first case stands for the others in how long they will take."""
+    first, jobs = cases[0], [job for case in cases for job in case.jobs]
+    for job in first.jobs:
         job.engine()  # Compile here, where Ctrl-C is heard.
-    if executor is None:
-        warn_if_long(jobs, threads)
-    with progress_bar(None if precision else options.runs * len(jobs), progress) as on_runs:
-        results = [collector.result() for collector in collect(collectors, threads, on_runs, executor)]
-    return result_of(bandit, results, options.to_dict())
+    if executor is None and not (checkpoints and checkpoints.has_work()):
+        warn_if_long(first.jobs, threads, len(cases))
+    with progress_bar(None if first.options.precision else first.options.runs * len(jobs), progress) as advance:
+
+        def on_runs(runs: int) -> None:
+            advance(runs)
+            if checkpoints:
+                checkpoints.commit_if_due()
+
+        collectors = (checkpoints.collector(job) if checkpoints else Collector(job) for job in jobs)
+        with closing(collect(collectors, threads, on_runs, executor)) as filled:
+            for case in cases:
+                results = [collector.result() for collector in islice(filled, len(case.jobs))]
+                yield result_of(case.bandit, results, case.options.to_dict())
 
 
-def result_of(bandit: Bandit | RandomBandit, results: Sequence[PolicyResult], settings: dict[str, Any]) -> Result:
+def result_of(bandit: Source, results: Sequence[PolicyResult], settings: dict[str, Any]) -> Result:
     if isinstance(bandit, Bandit):
         names, means = bandit.names, bandit.means
     else:

@@ -64,6 +64,9 @@ class Checkpoints:
         self.connection.commit()
         return int(self.connection.execute("select seed from seed").fetchone()[0])
 
+    def collector(self, job: Job) -> Collector:
+        return _SavedCollector(job, self)
+
     def has_work(self) -> bool:
         return self.connection.execute("select 1 from sums").fetchone() is not None
 
@@ -121,7 +124,7 @@ def _explained(error: Exception, path: Path) -> str:
     return f"{path} is damaged ({error}); remove it to start again."
 
 
-class SavedCollector(Collector):
+class _SavedCollector(Collector):
     """A collector that starts from the work already saved, and saves its own."""
 
     def __init__(self, job: Job, checkpoints: Checkpoints) -> None:

@@ -11,16 +11,17 @@ from typing import Any, get_args, get_origin
 
 from acebandits.bandits.arms import Gaussian
 from acebandits.bandits.bandit import Bandit
-from acebandits.bandits.files import FileOptions, read_arms, read_bandits
+from acebandits.bandits.files import read_arms, read_bandits
+from acebandits.bandits.layout import FileOptions
 from acebandits.errors import InputError, require, suggestion
 from acebandits.policies.catalogue import as_policy
 from acebandits.policies.policy import Policy
 from acebandits.simulation.chunks import worker_count
 from acebandits.simulation.options import Options
 from acebandits.simulation.random_bandits import RandomBernoulli
-from acebandits.simulation.studies.findings import Study
-from acebandits.simulation.studies.plan import ALONE, Source, case_of, for_each_epsilon
-from acebandits.simulation.studies.running import study
+from acebandits.simulation.simulate import Source
+from acebandits.simulation.studies.findings import ALONE, Study
+from acebandits.simulation.studies.running import case_of, for_each_epsilon, study
 
 _NUMBERS = list[float]
 _OPTIONS: dict[str, Any] = {

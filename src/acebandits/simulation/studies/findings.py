@@ -15,7 +15,6 @@ from acebandits.results.result import Result
 from acebandits.results.summary import precision_of
 from acebandits.simulation.options import Options
 from acebandits.simulation.studies.averages import BY_EPSILON, Json, across, estimate_of
-from acebandits.simulation.studies.plan import ALONE
 from acebandits.simulation.studies.summary import as_text
 
 if TYPE_CHECKING:
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
 FORMAT = 1  # A key of the saved findings never changes its meaning.
 FILE_NAME = "study.json"
 COLUMNS = ("bandit", "policy", "measure", "epsilon", *STATISTICS, "status", "runs", "seed")
+# The name of a bandit that was given on its own. It gets exactly the numbers that `simulate` would give it.
+ALONE = ""
 
 
 class Study:

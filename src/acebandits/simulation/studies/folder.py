@@ -19,8 +19,7 @@ from acebandits.results.report import REPORT_FILES
 from acebandits.results.result import Result
 from acebandits.simulation.studies.averages import Json
 from acebandits.simulation.studies.checkpoints import Checkpoints, checkpoints_in
-from acebandits.simulation.studies.findings import COLUMNS, FILE_NAME, Study
-from acebandits.simulation.studies.plan import ALONE
+from acebandits.simulation.studies.findings import ALONE, COLUMNS, FILE_NAME, Study
 from acebandits.simulation.studies.report import page
 from acebandits.tables.writing import write_csv
 

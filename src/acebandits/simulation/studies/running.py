@@ -1,27 +1,33 @@
 """`study`: policies on many bandits, in a way that can be stopped and continued."""
 
+import math
 import os
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
-from functools import partial
-from itertools import islice
+from numbers import Real
 from typing import Any
 
-from acebandits.errors import require
+from acebandits.bandits.arms import Arm
+from acebandits.bandits.bandit import Bandit
+from acebandits.errors import prefixed, require
 from acebandits.limits import MAX_RESULT_BYTES
 from acebandits.policies.catalogue import PolicyLike, as_policies
-from acebandits.simulation.chunks import collect, worker_count
-from acebandits.simulation.collector import Collector, bytes_needed
-from acebandits.simulation.job import Job
+from acebandits.policies.known_epsilon import KnownEpsilon
+from acebandits.policies.policy import Policy
+from acebandits.simulation.chunks import worker_count
+from acebandits.simulation.collector import bytes_needed
 from acebandits.simulation.options import Options
-from acebandits.simulation.progress import progress_bar, warn_if_drawing, warn_if_long
-from acebandits.simulation.simulate import result_of
-from acebandits.simulation.studies.checkpoints import SavedCollector
-from acebandits.simulation.studies.findings import Study, findings_across, findings_on
+from acebandits.simulation.progress import warn_if_drawing
+from acebandits.simulation.random_bandits import BanditLike, fixed_or_random
+from acebandits.simulation.simulate import Case, Source, play
+from acebandits.simulation.studies.checkpoints import digest
+from acebandits.simulation.studies.findings import ALONE, Study, findings_across, findings_on
 from acebandits.simulation.studies.folder import study_folder
-from acebandits.simulation.studies.plan import Bandits, case_of, for_each_epsilon, named
+
+Bandits = Mapping[Any, BanditLike] | Iterable[BanditLike] | BanditLike
 
 
 def study(
@@ -47,44 +53,77 @@ def study(
         A folder for the results and the report. Work is saved there as it is done, and the same call continues
         it. More runs, policies or bandits cost only what is new.
     """
-    settings, sources, threads = Options.of(options), named(bandits), worker_count(workers)
+    settings, sources, threads = Options.of(options), _named(bandits), worker_count(workers)
     chosen = for_each_epsilon(as_policies(policies), settings.epsilons)
     if settings.epsilons is None:
         warn_if_drawing(chosen)
-    with ExitStack() as stack:
-        folder = None if out is None else stack.enter_context(study_folder(out))
-        if folder and options.get("seed") is None:
-            settings = replace(settings, seed=folder.checkpoints.usual_seed(settings.seed))
+    with nullcontext() if out is None else study_folder(out) as folder:
+        checkpoints = folder.checkpoints if folder else None
+        if checkpoints and options.get("seed") is None:
+            settings = replace(settings, seed=checkpoints.usual_seed(settings.seed))
         cases = [case_of(name, bandit, chosen, settings) for name, bandit in sources.items()]
-        jobs = [job for case in cases for job in case.jobs]
         require(
-            folder or sum(map(bytes_needed, jobs)) <= MAX_RESULT_BYTES,
+            folder or sum(bytes_needed(job) for case in cases for job in case.jobs) <= MAX_RESULT_BYTES,
             "the results would not fit in memory; give a folder for them with out= or --out.",
         )
-        for job in cases[0].jobs:
-            job.engine()  # Compile here, where Ctrl-C is heard.
-        if executor is None and not (folder and folder.checkpoints.has_work()):
-            warn_if_long(cases[0].jobs, threads, len(cases))
-        total = None if settings.precision else settings.runs * len(jobs)
-        advance = stack.enter_context(progress_bar(total, progress))
-
-        def on_runs(runs: int) -> None:
-            advance(runs)
-            if folder:
-                folder.checkpoints.commit_if_due()
-
-        start: Callable[[Job], Collector] = (
-            partial(SavedCollector, checkpoints=folder.checkpoints) if folder else Collector
-        )
-        filled = stack.enter_context(closing(collect(map(start, jobs), threads, on_runs, executor)))
         found, results = [], {}
-        for case in cases:
-            collectors = list(islice(filled, len(case.jobs)))
-            result = result_of(case.bandit, [each.result() for each in collectors], case.options.to_dict())
-            found.append(findings_on(case.name, result))
-            if folder:
-                found[-1]["file"] = folder.keep(case.name, result)
-            else:
-                results[case.name] = result
+        with closing(play(cases, threads, executor, progress, checkpoints)) as played:
+            for name, result in zip(sources, played, strict=True):
+                found.append(findings_on(name, result))
+                if folder:
+                    found[-1]["file"] = folder.keep(name, result)
+                else:
+                    results[name] = result
         findings = findings_across(found, [str(policy) for policy in chosen], settings)
         return folder.publish(findings) if folder else Study(findings, results)
+
+
+def for_each_epsilon(policies: Iterable[Policy], epsilons: Sequence[float] | None) -> list[Policy]:
+    """A policy that must be told ε, and was not, is tried at each of the study's."""
+    return [
+        variant
+        for policy in policies
+        for variant in (
+            [replace(policy, epsilon=epsilon) for epsilon in epsilons]
+            if epsilons and isinstance(policy, KnownEpsilon) and policy.epsilon is None
+            else [policy]
+        )
+    ]
+
+
+def case_of(name: str, bandit: Source, policies: Sequence[Policy], options: Options) -> Case:
+    if name == ALONE:
+        return Case.of(bandit, policies, options)
+    example = bandit if isinstance(bandit, Bandit) else bandit.for_run(0, 0)
+    # Bandits get independent luck, so that errors cancel in an average. Names and neighbours play no part.
+    seed = int(digest(options.seed, example.means.tolist())[:12], 16)
+    # Levels that suit the range of rewards, not the gaps, so that bandits can be compared.
+    epsilons = tuple(float(f"1e{round(math.log10(example.scale)) - power}") for power in (1, 2, 3))
+    with _on_bandit(name):
+        return Case.of(bandit, policies, replace(options, seed=seed), epsilons)
+
+
+def _named(bandits: Bandits) -> dict[str, Source]:
+    """A mapping keeps its names, and a list is numbered from 1."""
+    pairs: list[tuple[Any, Any]]
+    if isinstance(bandits, Mapping):
+        pairs = list(bandits.items())
+        require(ALONE not in bandits, "a bandit's name is empty; give each bandit a name.")
+    elif isinstance(bandits, Iterable) and not isinstance(bandits, str):
+        given = list(bandits)
+        is_one = given and all(isinstance(item, Real | Arm) for item in given)
+        pairs = [(ALONE, given)] if is_one else list(enumerate(given, 1))
+    else:
+        pairs = [(ALONE, bandits)]
+    require(pairs, "the study has no bandits; give at least one.")
+    ((name, uses),) = Counter(str(name) for name, _ in pairs).most_common(1)
+    require(uses == 1, f"{uses} bandits are named {name!r}; give each its own name.")
+    found = {}
+    for name, bandit in pairs:
+        with _on_bandit(str(name)):
+            found[str(name)] = fixed_or_random(bandit)
+    return found
+
+
+def _on_bandit(name: str) -> AbstractContextManager[None]:
+    return prefixed("" if name == ALONE else f"on bandit {name!r}, ")
