@@ -1,8 +1,14 @@
+import io
 import json
+import math
 import subprocess
 import sys
 
 import pytest
+
+from acebandits.cli import main
+from acebandits.cli.simulate import RunOptions
+from acebandits.simulation.options import Options
 
 QUICK = ("--horizon", 200, "--runs", 20, "--seed", 1)
 
@@ -64,6 +70,22 @@ def test_bad_input_gets_one_line(cli, arguments, cause):
     done = cli("simulate", *arguments.split())
     assert (done.code, done.out, done.err.count("\n")) == (2, "", 1)
     assert cause in done.err
+
+
+def test_the_defaults_are_those_of_the_library():
+    for horizon in ({}, {"horizon": math.inf}):
+        assert Options.of(RunOptions(seed=1, **horizon).keywords()) == Options(seed=1, **horizon)
+
+
+def test_a_pipe_on_windows_gets_the_whole_table(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    main(["simulate", "--means", "0.6,0.4", "--policy", "ucb1", *map(str, QUICK)])
+    assert "E[N_ε]" in pipe.buffer.getvalue().decode()
+
+
+def test_a_terminal_obeys_nothing_in_an_error(cli, tmp_path):
+    (tmp_path / "arms.csv").write_text("arm,\x1b[2Jcolour\nA,red\n")
+    assert r"choose from arm, \x1b[2Jcolour" in cli("simulate", "--arms", tmp_path / "arms.csv", "--policy", "ucb1").err
 
 
 def test_help_imports_nothing_heavy():

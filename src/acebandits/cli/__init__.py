@@ -1,5 +1,6 @@
 """The command line: one thin module a command. They import the library on use, so `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from acebandits.cli.audit import audit
 from acebandits.cli.bounds import bounds
 from acebandits.cli.exact import exact
 from acebandits.cli.live import live
+from acebandits.cli.output import note
 from acebandits.cli.plan import plan
 from acebandits.cli.policies import policies
 from acebandits.cli.reproduce import reproduce
@@ -24,23 +26,19 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-app.command(simulate)
-app.command(policies)
-app.command(exact)
-app.command(bounds)
-app.command(live)
-app.command(plan)
-app.command(run)
-app.command(reproduce)
-app.command(audit)
+for command in (simulate, policies, exact, bounds, live, plan, run, reproduce, audit):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends in one line on stderr, never a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # On Windows, a pipe or a file would get an encoding with no ε.
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError, OSError) as error:
-        print("error:", *str(error).split(), file=sys.stderr)
+        note(" ".join(["error:", *str(error).split()]))
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

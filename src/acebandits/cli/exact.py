@@ -1,40 +1,31 @@
 """`acebandits exact`."""
 
-from pathlib import Path
-
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
+from acebandits.cli.options import Epsilons, Json, Policies, ResultFolder
 from acebandits.cli.output import show_result
 
 
 def exact(
     *,
     source: BanditOptions = NO_BANDIT,
-    policy: list[str],
-    epsilon: list[float] | None = None,
+    policy: Policies,
+    epsilon: Epsilons = None,
     horizon: float = 100,
     tolerance: float = 1e-10,
     budget: float = 2e8,
-    json: bool = False,
-    out: Path | None = None,
+    json: Json = False,
+    out: ResultFolder = None,
 ) -> None:
     """Work out bad rounds and regret with no sampling, for a few discrete arms and a short horizon.
 
     Parameters
     ----------
-    policy
-        A policy, such as beta-thompson or epsilon-greedy:rate=0.05. May be repeated.
-    epsilon
-        A gap that matters, in units of reward. May be repeated. By default, a grid that suits the arms.
     horizon
         The number of rounds.
     tolerance
         Unlikely states are left out, but never so many that a count is lower by more than this.
     budget
         The most states to visit for one policy, over all the rounds.
-    json
-        Print JSON.
-    out
-        A folder for the saved result, a CSV, the figures and a report.
     """
     from acebandits.simulation.exact import Problem
 

@@ -17,7 +17,7 @@ def print_json(document: Any) -> None:
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(_inert(message), file=sys.stderr)
 
 
 def show_result(result: "Result", *, json: bool, out: Path | None) -> None:

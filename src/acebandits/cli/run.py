@@ -1,14 +1,18 @@
 """`acebandits run`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from acebandits.cli.options import Cluster, Json, Workers
 from acebandits.cli.output import note, print_json
 
+if TYPE_CHECKING:
+    from acebandits.simulation.studies.findings import Study
 
-def run(
-    study: Path, /, *, out: Path, cluster: str | None = None, workers: int | None = None, json: bool = False
-) -> None:
+
+def run(study: Path, /, *, out: Path, cluster: Cluster = None, workers: Workers = None, json: Json = False) -> None:
     """Run a study file. If it is stopped, the same command continues it.
 
     Parameters
@@ -17,29 +21,18 @@ def run(
         A TOML file of bandits, policies and options.
     out
         The folder for the report, the results and the work in progress.
-    cluster
-        The address of a Dask scheduler, such as tcp://host:8786.
-    workers
-        The number of threads. By default, one for each core.
-    json
-        Print JSON.
     """
-    from acebandits.simulation.studies.file import read_study
+    from acebandits.simulation.studies.file import run_study
 
-    run_and_print(read_study(study), out, workers, cluster, json)
+    run_and_print(partial(run_study, study, workers=workers), out, cluster, json)
 
 
-def run_and_print(
-    arguments: dict[str, Any], out: Path | None, workers: int | None, cluster: str | None, json: bool
-) -> None:
-    import acebandits as ace
+def run_and_print(study: Callable[..., "Study"], out: Path | None, cluster: str | None, json: bool) -> None:
     from acebandits.simulation.studies.cluster import cluster_at
 
-    if workers is not None:
-        arguments = {**arguments, "workers": workers}
     try:
         with cluster_at(cluster) as executor:
-            found = ace.study(**arguments, out=out, executor=executor)
+            found = study(out=out, executor=executor)
     except KeyboardInterrupt:
         if out is not None:
             note("Stopped. The same command continues from here.")
