@@ -3,8 +3,8 @@ import re
 from pathlib import Path
 
 import acebandits as ace
-from acebandits.policies.catalogue import builtin_class, names
-from acebandits.policies.listing import description, parameters_text
+from acebandits.cli.policies import parameters_text
+from acebandits.policies.catalogue import builtin_class, description, names
 
 
 def test_the_table_lists_every_policy(cli):

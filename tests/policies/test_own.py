@@ -3,7 +3,9 @@
 import logging
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numba
 import numpy as np
@@ -11,7 +13,9 @@ import pytest
 from scipy import stats
 
 import acebandits as ace
+from acebandits.policies.catalogue import as_policy
 from acebandits.policies.own.adapting import adapted
+from acebandits.policies.settings import Setting, annotations
 
 MEANS = [0.6, 0.5, 0.3]
 PULLS, SUMS = np.array([10.0, 4.0, 7.0]), np.array([6.0, 1.0, 5.0])
@@ -109,6 +113,58 @@ def test_a_posterior_with_an_init_of_its_own():
         assert str(policy) == "Flat:prior=2"
         expected = ace.probabilities("beta-thompson:alpha=2,beta=2", PULLS, SUMS)
         assert ace.probabilities(policy, PULLS, SUMS) == pytest.approx(expected, abs=1e-12)
+
+
+class Halved(ace.EXP3):
+    def __init__(self, share=0.2):
+        self.share, self.min_share = share, share / 2
+
+    def check(self):
+        self.expect("share", self.share < 1, "below 1")
+
+
+def test_an_init_of_its_own_survives_what_the_setting_fills_in(tmp_path):
+    suited = Halved(0.4).suited_to(Setting(2))
+    assert (str(suited), suited.min_share) == ("Halved:gamma=0.1,share=0.4", 0.2)
+    ace.Experiment.create(tmp_path / "shop.db", Halved(0.4), arms=["a", "b"])
+    shop = ace.Experiment.open(tmp_path / "shop.db", policy=Halved)
+    shop.observe((first := shop.choose()).id, 1.0)
+    weight = math.exp(0.1 / 2 / 0.5)
+    assert shop.choose().probabilities[first.arm] == pytest.approx(0.2 + 0.6 * (0.05 + 0.9 * weight / (1 + weight)))
+    with pytest.raises(ace.InputError, match="Halved's share is 1;"):
+        pulls_of(Halved(1))
+
+
+def test_a_parameter_need_not_be_a_number():
+    class Rich(ace.IndexPolicy):
+        prior: tuple[float, float] = (1.0, 2.0)
+        shape: Callable[[float], float] = abs
+        c: float | Literal["auto"] = "auto"
+        version = "v0"
+
+    assert (Rich().prior, Rich().shape, Rich().c, Rich(c="0.5").c) == ((1, 2), abs, "auto", 0.5)
+    assert str(Rich(version="v1.0")) == "Rich:version=v1.0"
+
+
+def test_unannotated_state_is_an_array_however_it_is_indexed():
+    class Shifted(ace.Policy):
+        sliced, offset, last = ace.state(), ace.state(), ace.state()
+
+        def review(self, seen):
+            self.sliced = self.sliced[:] / 2
+            self.offset = self.offset + self.offset[seen.arm_count - 1]
+            self.last = seen.pulls[int(self.last)]
+
+    assert [annotations(Shifted)[name] for name in ("sliced", "offset", "last")] == [ace.Floats, ace.Floats, float]
+
+
+def test_no_policy_passes_for_a_built_in_one():
+    class Worst(ace.IndexPolicy):
+        def __init__(self):
+            self.name = "gaussian-thompson"
+
+    assert ace.bounds(MEANS, Worst()).upper == []
+    assert str(as_policy(type("ucb1", (Counting,), {}))) == "own-ucb1"
 
 
 def test_elimination():
@@ -291,6 +347,8 @@ def test_luck_is_seeded_for_each_run(source):
 
 
 class Noisy(ace.IndexPolicy):
+    plain = True  # Not to be taken for the object that a wrapper holds.
+
     def index(self, mean, pulls, t):
         return mean + np.random.normal() / pulls
 

@@ -1,6 +1,7 @@
 """`acebandits policies`."""
 
 import textwrap
+from typing import Any
 
 from acebandits.cli.output import print_json, print_table
 
@@ -24,9 +25,8 @@ def policies(*names: str, json: bool = False) -> None:
         Print JSON.
     """
     from acebandits.policies import catalogue
-    from acebandits.policies.listing import description, parameters_text
 
-    found = [description(name) for name in names or catalogue.names()]
+    found = [catalogue.description(name) for name in names or catalogue.names()]
     if json:
         print_json({"policies": found})
         return
@@ -38,3 +38,11 @@ def policies(*names: str, json: bool = False) -> None:
     explanations = [f"{p['name']}: {p['summary']} {p['details']}" for p in found if names]
     for paragraph in (*explanations, *_KEY.split("\n\n")):
         print("", textwrap.fill(paragraph.strip(), 100), sep="\n")
+
+
+def parameters_text(defaults: dict[str, Any]) -> str:
+    """A policy's own parameters, each with its default where that is fixed."""
+    from acebandits.policies.settings import parameter_text
+
+    shown = {key: value for key, value in defaults.items() if key != "min_share"}
+    return ", ".join(key if value is None else parameter_text(key, value) for key, value in shown.items())

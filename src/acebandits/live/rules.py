@@ -19,7 +19,7 @@ from acebandits.live.decision import Label
 from acebandits.policies.catalogue import PolicyLike, as_policy, builtin_class
 from acebandits.policies.player import require_probabilities, require_saveable
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import Setting, arguments
+from acebandits.policies.settings import Setting, arguments, made
 
 OwnPolicy = PolicyLike | type[Policy] | None
 
@@ -141,7 +141,7 @@ def _saved_policy(saved: dict[str, Any], own: OwnPolicy) -> Policy:
                 f"{name} was started with {key}={values.get(key)}, which cannot change; leave {key} out.",
             )
         values = _values(own) | values
-    return kind(**values)
+    return made(kind, values)
 
 
 def _values(policy: Policy) -> dict[str, Any]:

@@ -4,18 +4,17 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
-from inspect import Parameter
+from inspect import Parameter, getdoc
 from typing import Any
 
-from acebandits.errors import require, suggestion
+from acebandits.errors import InputError, require, suggestion
 from acebandits.numerics.fingerprint import is_ours
 from acebandits.policies import builtin
-from acebandits.policies.loading import load, users_code
+from acebandits.policies.loading import described, load
 from acebandits.policies.own.plain import PlainPolicy, wrapped
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import arguments
+from acebandits.policies.settings import arguments, literal, made, parameters
 
 PolicyLike = Policy | PlainPolicy | type | str
 _IN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>[^:\\/]*)(:(?P<settings>.*))?)?", re.IGNORECASE)
@@ -24,6 +23,11 @@ _IN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>[^:\\/]*)(:(?P<settings>.*))
 def names() -> list[str]:
     """Each file in `builtin` holds the policy of the same name."""
     return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(builtin.__path__))
+
+
+def own_name(name: str, class_name: str) -> str:
+    """A user's policy must not pass for one of ours, whose bounds and saved results are found by name."""
+    return next(choice for choice in (name, class_name, f"own-{name}") if choice not in names())
 
 
 def is_builtin(text: str) -> bool:
@@ -38,14 +42,31 @@ def builtin_class(name: str) -> type[Policy]:
     return next(m for m in members if isinstance(m, type) and issubclass(m, Policy) and vars(m).get("name") == name)
 
 
+def description(name: str) -> dict[str, Any]:
+    """A built-in policy as JSON values. A default of None is worked out from the range, the horizon or ε."""
+    policy = builtin_class(name)()
+    summary, *details = (" ".join(part.split()) for part in (getdoc(policy) or "").split("\n\n"))
+    own_first = sorted(parameters(type(policy)), key=lambda parameter: parameter == "min_share")
+    return {
+        "name": name,
+        "class": type(policy).__name__,
+        "summary": summary,
+        "details": " ".join(details),
+        "parameters": {parameter: getattr(policy, parameter) for parameter in own_first},
+        "rewards": "bounded" if policy.needs_bounded_rewards else "any",
+        "guarantee": policy.guarantee,
+        "leaps": policy.can_leap(),
+    }
+
+
 def as_policy(policy: PolicyLike) -> Policy:
     """From an object, a class, `name[:key=value,...]` or `file.py:Name[:key=value,...]`."""
     if not isinstance(policy, str):
-        return configured(policy, "")
+        return _configured(policy, "")
     if in_file := _IN_FILE.fullmatch(policy.strip()):
-        return configured(load(in_file["path"], in_file["name"] or ""), in_file["settings"] or "")
+        return _configured(load(in_file["path"], in_file["name"] or ""), in_file["settings"] or "")
     name, _, settings = policy.strip().partition(":")
-    return configured(builtin_class(name), settings)
+    return _configured(builtin_class(name), settings)
 
 
 def as_policies(policies: PolicyLike | Iterable[PolicyLike]) -> list[Policy]:
@@ -55,7 +76,7 @@ def as_policies(policies: PolicyLike | Iterable[PolicyLike]) -> list[Policy]:
     return found
 
 
-def configured(policy_class: Any, settings: str) -> Policy:
+def _configured(policy_class: Any, settings: str) -> Policy:
     """A policy from its class and text such as `rate=0.1,ties=first`."""
     if not isinstance(policy_class, type):  # A file may name an object that it has made.
         require(not settings, f"only a class takes parameters; name one, or leave out {settings!r}.")
@@ -69,19 +90,19 @@ def configured(policy_class: Any, settings: str) -> Policy:
         require(key in known, f"{name} has no parameter {key!r}; {suggestion(key, known)}")
         require(key not in values, f"{name}'s {key} is given twice; give it once.")
         is_text = is_ours(policy_class) or isinstance(known[key], str)
-        values[key] = value if is_text else _literal(value)
+        values[key] = value if is_text else literal(value)
     for key, default in known.items():
         require(key in values or default is not Parameter.empty, f"{name} needs {key}; write {name}:{key}=VALUE.")
-    with users_code(f"cannot make {name}"):
-        return _from_object(policy_class(**values))
+    try:
+        return _from_object(made(policy_class, values))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot make {name}: {described(error)}.") from error
 
 
-def _from_object(policy: object) -> Policy:
-    return policy if isinstance(policy, Policy) else wrapped(policy)
-
-
-def _literal(text: str) -> Any:
-    for parse in (int, float, lambda word: {"true": True, "false": False, "none": None}[word.lower()]):
-        with suppress(ValueError, KeyError):
-            return parse(text)
-    return text
+def _from_object(given: object) -> Policy:
+    policy = given if isinstance(given, Policy) else wrapped(given)
+    if "name" in vars(policy):
+        vars(policy)["name"] = own_name(policy.name, type(given).__name__)
+    return policy

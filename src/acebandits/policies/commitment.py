@@ -3,7 +3,6 @@
 Rewards are `sigma`-subgaussian, in the units of the gaps.
 """
 
-import dataclasses
 import math
 from typing import Self
 
@@ -54,4 +53,4 @@ class PlannedCommitment(KnownNoise, ExploreThenCommit):
         )
         horizon = self.horizon or int(setting.horizon)
         m = self.m or policy.planned_pulls(horizon, (policy.sd or 0.0) / setting.scale, setting.scale)
-        return dataclasses.replace(policy, horizon=horizon, m=min(m, MAX_HORIZON))
+        return policy.replaced(horizon=horizon, m=min(m, MAX_HORIZON))

@@ -1,6 +1,5 @@
 """Policies that are told ε in advance."""
 
-import dataclasses
 from typing import Self
 
 from acebandits.errors import require
@@ -24,7 +23,7 @@ class KnownEpsilon(Policy):
                 len(setting.epsilons) == 1,
                 f"{self.name} must be told ε; write {self.name}:epsilon=0.05, or measure at exactly one ε.",
             )
-            policy = dataclasses.replace(policy, epsilon=setting.epsilons[0])
+            policy = policy.replaced(epsilon=setting.epsilons[0])
         policy.expect("epsilon", policy.target < setting.scale, f"below {setting.scale:g}, the width of the range")
         return policy
 

@@ -1,6 +1,5 @@
 """Policies that are told how noisy the rewards are."""
 
-import dataclasses
 from typing import Self
 
 from acebandits.policies.history import History
@@ -22,7 +21,7 @@ class KnownNoise(Policy):
 
     def suited_to(self, setting: Setting) -> Self:
         usual = setting.scale / 2 if setting.bounded else setting.scale
-        return dataclasses.replace(super().suited_to(setting), sd=self.sd or usual)
+        return super().suited_to(setting).replaced(sd=self.sd or usual)
 
     def noise(self, seen: History) -> float:
         """σ on the [0, 1] scale."""

@@ -43,27 +43,15 @@ def load(path: str, name: str) -> Any:
 
 def described(error: BaseException) -> str:
     """An exception from a user's code, in one line that says where in their code it arose."""
-    frames = [
-        frame
-        for frame, _ in traceback.walk_tb(error.__traceback__)
+    places = [
+        f"{Path(frame.f_code.co_filename).name}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
         if is_users(ModuleType(str(frame.f_globals.get("__name__"))))
     ]
-    lines = dict(traceback.walk_tb(error.__traceback__))
     text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    if frames and not isinstance(error, SyntaxError):
-        text = f"{text.rstrip('.')} ({Path(frames[-1].f_code.co_filename).name}, line {lines[frames[-1]]})"
+    if places and not isinstance(error, SyntaxError):
+        text = f"{text.rstrip('.')} ({places[-1]})"
     return " ".join(text.split()).rstrip(".")
-
-
-@contextmanager
-def users_code(what: str) -> Iterator[None]:
-    """Turn an exception into one line that starts with `what`."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{what}: {described(error)}.") from error
 
 
 def is_loose(module: Any) -> bool:

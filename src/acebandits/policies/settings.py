@@ -4,10 +4,12 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Real
+from types import UnionType
 from typing import (
     Any,
     ClassVar,
@@ -15,6 +17,8 @@ from typing import (
     NamedTuple,
     Self,
     SupportsIndex,
+    TypeVar,
+    Union,
     dataclass_transform,
     get_args,
     get_origin,
@@ -25,6 +29,8 @@ from acebandits.bandits.bandit import Bandit
 from acebandits.errors import finite_number, require, suggestion, whole_number
 from acebandits.numerics.fingerprint import is_ours
 from acebandits.numerics.threshold import exceeds
+
+Made = TypeVar("Made")
 
 
 def state(start: Any = 0.0, *, init: bool = False) -> Any:
@@ -114,6 +120,13 @@ class Settings:
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 
+    def replaced(self, **changes: Any) -> Self:
+        """With other parameters. `dataclasses.replace` would lose what a user's own `__init__` was given."""
+        twin = self.__copy__()
+        vars(twin).update(changes)
+        twin.__post_init__()
+        return twin
+
     def is_built_in(self) -> bool:
         return is_ours(type(self))
 
@@ -129,6 +142,7 @@ class Settings:
 
     def suited_to(self, setting: Setting) -> Self:
         """This policy with the parameters that come from the setting filled in; or an error if it cannot run."""
+        self.check()  # A user's own `__init__` has not.
         require(
             setting.bounded or not self.needs_bounded_rewards,
             f"{self.name} needs bounded rewards, and Gaussian arms have no bounds; "
@@ -162,21 +176,42 @@ def parameters(policy_class: type[Settings]) -> dict[str, Any]:
 
 
 def arguments(policy_class: type) -> dict[str, Any]:
-    """The default of each parameter, even for a class with an `__init__` of its own."""
+    """The default of each parameter. With an `__init__` of its own: its arguments, and what a setting fills in."""
     listed = inspect.signature(policy_class).parameters.values()
     named = {p.name: p.default for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-    fields = dataclasses.fields(policy_class) if dataclasses.is_dataclass(policy_class) else ()
-    return {spec.name: named[spec.name] for spec in fields if spec.name in named} | named
+    fields = dataclasses.fields(policy_class) if issubclass(policy_class, Settings) else ()
+    kept = (spec.name for spec in fields if spec.name in named or (spec.init and spec.default is None))
+    return dict.fromkeys(kept) | named
+
+
+def made(policy_class: type[Made], values: dict[str, Any]) -> Made:
+    """An object from values for its `arguments`."""
+    taken = inspect.signature(policy_class).parameters
+    policy = policy_class(**{key: value for key, value in values.items() if key in taken})
+    rest = {key: value for key, value in values.items() if key not in taken and value is not None}
+    return policy.replaced(**rest) if rest and isinstance(policy, Settings) else policy
 
 
 def text_form(name: str, policy: object) -> str:
     values = {key: (getattr(policy, key, usual), usual) for key, usual in arguments(type(policy)).items()}
     changed = [
-        f"{key}={str(value).removesuffix('.0')}"
+        parameter_text(key, value)
         for key, (value, usual) in values.items()
         if isinstance(value, Real | str | None) and not (isinstance(usual, Real | str | None) and value == usual)
     ]
     return f"{name}:{','.join(changed)}" if changed else name
+
+
+def parameter_text(key: str, value: object) -> str:
+    return f"{key}={value if isinstance(value, str) else str(value).removesuffix('.0')}"
+
+
+def literal(text: str) -> Any:
+    """The number, truth value or None that text spells; or else the text."""
+    for parse in (int, float, lambda word: {"true": True, "false": False, "none": None}[word.lower()]):
+        with suppress(ValueError, KeyError):
+            return parse(text)
+    return text
 
 
 def _converted(value: Any, kind: Any, what: str, endless: tuple[float, ...]) -> Any:
@@ -184,9 +219,11 @@ def _converted(value: Any, kind: Any, what: str, endless: tuple[float, ...]) -> 
     if get_origin(kind) is Literal:
         require(value in get_args(kind), f"{what} cannot be {value!r}; {suggestion(str(value), get_args(kind))}")
         return value
-    kinds = get_args(kind) or (kind,)
+    kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     if value is None and type(None) in kinds:
         return None
+    if any(option not in (bool, int, float, type(None)) for option in kinds):  # It need not be a number.
+        return literal(value) if isinstance(value, str) and (int in kinds or float in kinds) else value
     if bool in kinds:
         require(str(value).lower() in ("true", "false"), f"{what} is {value}; give true or false.")
         return str(value).lower() == "true"
@@ -195,4 +232,4 @@ def _converted(value: Any, kind: Any, what: str, endless: tuple[float, ...]) -> 
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
     if int in kinds:
         return whole_number(value, what, -(10**15), 10**15)
-    return value if float not in kinds or value in endless else finite_number(value, what)
+    return value if value in endless else finite_number(value, what)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from acebandits.errors import InputError, whole_number
+from acebandits.errors import InputError, require, whole_number
 from acebandits.numerics.arrays import Floats, Table
 from acebandits.policies.catalogue import PolicyLike, as_policy
 from acebandits.policies.elimination import EliminationPolicy
@@ -51,10 +51,6 @@ class PolicyCheck:
         return "\n  ".join(lines)
 
 
-class _BreachError(Exception):
-    pass
-
-
 def check_policy(policy: PolicyLike, *, seed: int = 0) -> PolicyCheck:
     """Test a policy against the contract, and raise a `ContractError` that says what is wrong if it fails.
 
@@ -80,7 +76,7 @@ def check_policy(policy: PolicyLike, *, seed: int = 0) -> PolicyCheck:
     for name, check in applied.items():
         try:
             check(chosen, seed)
-        except (_BreachError, FloatingPointError, InputError) as error:
+        except (FloatingPointError, InputError) as error:
             failures[name] = str(error).rstrip(".") + "."
     passed = tuple(name for name in applied if name not in failures)
     report = PolicyCheck(str(chosen), passed, tuple(name for name in checks if name not in applied), failures)
@@ -89,14 +85,9 @@ def check_policy(policy: PolicyLike, *, seed: int = 0) -> PolicyCheck:
     return report
 
 
-def _expect(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise _BreachError(otherwise)
-
-
-def _expect_distribution(bench: Bench) -> None:
+def _require_distribution(bench: Bench) -> None:
     chances = bench.probabilities()
-    _expect(
+    require(
         chances.min() >= 0 and abs(chances.sum() - 1) < 1e-9,
         f"after pulls {bench.seen.pulls.tolist()} they are {chances.tolist()}",
     )
@@ -106,8 +97,8 @@ def _gives_a_distribution(policy: Policy, seed: int) -> None:
     for means in (_MEANS, (0.0, 1.0, 1.0)):
         bench = Bench(policy, means, seed)
         for rounds in [1] * 40 + [20] * 20:
-            _expect_distribution(bench)
-            _expect(
+            _require_distribution(bench)
+            require(
                 np.allclose(bench.probabilities(), bench.probabilities(), rtol=0, atol=1e-9),
                 "asking for them twice gave two answers; change state only in update or review",
             )
@@ -122,11 +113,11 @@ def _follows_singly(policy: Policy, seed: int) -> None:
             chances.append(bench.probabilities())
             before = bench.run.gap_total
             pulls.append(bench.step())
-            _expect(
+            require(
                 bench.run.probing or abs(bench.run.gap_total - before - chances[-1] @ bench.run.gaps) < 1e-9,
                 f"in round {bench.run.round} it reported a policy gap that its probabilities do not give",
             )
-    _expect(not departs(np.array(chances), np.array(pulls), 1, _FALSE_ALARMS), _compared(chances, pulls))
+    require(not departs(np.array(chances), np.array(pulls), 1, _FALSE_ALARMS), _compared(chances, pulls))
 
 
 def _follows_in_batches(policy: Policy, seed: int) -> None:
@@ -135,10 +126,10 @@ def _follows_in_batches(policy: Policy, seed: int) -> None:
         bench.restart(number)
         for rounds in (1, 3, 6, 20, 70, 400):
             batches.append(bench.batch(size))
-            _expect(batches[-1][1].sum() == size, f"a batch of {size} had {batches[-1][1].sum():g} pulls")
+            require(batches[-1][1].sum() == size, f"a batch of {size} had {batches[-1][1].sum():g} pulls")
             bench.step(rounds)
     chances, pulls = np.transpose(batches, (1, 0, 2))
-    _expect(not departs(chances, pulls, size, _FALSE_ALARMS), _compared(size * chances, pulls))
+    require(not departs(chances, pulls, size, _FALSE_ALARMS), _compared(size * chances, pulls))
 
 
 def _compared(expected: ArrayLike, pulls: ArrayLike) -> str:
@@ -165,7 +156,7 @@ def _runs(policy: Policy, seed: int, horizon: int, runs: int, *, workers: int = 
 
 def _repeats(policy: Policy, seed: int) -> None:
     first, second = (_runs(policy, seed, 200, 7, workers=workers).pulls for workers in (1, 2))
-    _expect(
+    require(
         np.array_equal(first, second),
         "they differed; keep all that it remembers on self, and draw only from the generator that it is given",
     )
@@ -175,7 +166,7 @@ def _leaps_agree(policy: Policy, seed: int) -> None:
     stepped, leapt = (_runs(policy, seed + leaps, HORIZON, 1000, leaps=leaps) for leaps in (False, True))
     samples = {f"the pulls of arm {arm}": (stepped.pulls[:, arm], leapt.pulls[:, arm]) for arm in range(len(_MEANS))}
     for what, (first, second) in (samples | {"the policy gaps": (stepped.gap_total, leapt.gap_total)}).items():
-        _expect(
+        require(
             not differ(first, second, _FALSE_ALARMS),
             f"{what} averaged {second.mean():.4g} with leaps and {first.mean():.4g} without; remove monotone = True",
         )
@@ -195,31 +186,31 @@ def _is_monotone(policy: Policy, seed: int) -> None:
 
     if isinstance(policy, EliminationPolicy):
         margins = [bench.player.call("margin", bench.seen, float(epoch)) for epoch in (*range(1, 99), 1e3, 1e6, 1e9)]
-        _expect(_rises(-np.array(margins), 0), "its margin rises with the epoch")
+        require(_rises(-np.array(margins), 0), "its margin rises with the epoch")
     elif isinstance(policy, IndexPolicy):
         times = np.array([2, 3, 5, 10, 30, 101, 1e3 + 1, 1e4, 1e6, 1e8, 1e12])
         scores = np.array([np.where(pulls < t, after(lambda: bench.player.scores, t), np.nan) for t in times])
-        _expect(_rises(scores, 0), "its index falls as t rises")
-        _expect(_rises(scores, 1), "its index falls as the mean rises")
-        _expect(_rises(-scores, 2), "its index rises with the pulls")
+        require(_rises(scores, 0), "its index falls as t rises")
+        require(_rises(scores, 1), "its index falls as the mean rises")
+        require(_rises(-scores, 2), "its index rises with the pulls")
     elif isinstance(policy, PosteriorPolicy):
         laws = bench.player.laws
         centres, widths = (after(lambda: laws.shapes[3, : means.size]), after(lambda: laws.shapes[4, : means.size]))
-        _expect(_rises(centres, 0), "its posterior moves down as the mean rises")
-        _expect(_rises(-widths[:, 3:], 1), "its posterior widens as the pulls grow")
+        require(_rises(centres, 0), "its posterior moves down as the mean rises")
+        require(_rises(-widths[:, 3:], 1), "its posterior widens as the pulls grow")
         one_way = (_rises(row, 0) or _rises(-row, 0) for row in centres[:, 3:])
-        _expect(all(one_way), "its posterior moves to and fro as the pulls grow")
+        require(all(one_way), "its posterior moves to and fro as the pulls grow")
         bench.seen.squares[:] = bench.seen.sums * means.ravel()
         before = np.array(laws.shapes[:2])
         bench.player.call("prepare", bench.seen)
-        _expect(np.array_equal(before, laws.shapes[:2]), "its posterior depends on the squares")
+        require(np.array_equal(before, laws.shapes[:2]), "its posterior depends on the squares")
     elif isinstance(policy, WeightsPolicy):
         points = itertools.product(_GRID_MEANS, _GRID_MEANS, map(float, _GRID_PULLS))
         logs = [bench.player.call("log_weight", *point) if point[0] <= point[1] else np.nan for point in points]
         weights = np.exp(logs).reshape(len(_GRID_MEANS), len(_GRID_MEANS), -1)
-        _expect(_rises(weights, 0), "its weight falls as the mean rises")
-        _expect(_rises(-weights, 1) and _rises(-weights, 2), "its weight rises with the best mean or the pulls")
-        _expect(np.allclose(weights.diagonal(), 1), "the best arm's weight is not 1")
+        require(_rises(weights, 0), "its weight falls as the mean rises")
+        require(_rises(-weights, 1) and _rises(-weights, 2), "its weight rises with the best mean or the pulls")
+        require(np.allclose(weights.diagonal(), 1), "the best arm's weight is not 1")
 
 
 def _rises(values: NDArray[np.float64], axis: int) -> bool:
@@ -230,21 +221,21 @@ def _rises(values: NDArray[np.float64], axis: int) -> bool:
 
 def _takes_one_arm(policy: Policy, seed: int) -> None:
     bench = Bench(policy, [0.5], seed)
-    _expect(bench.step(50).tolist() == [50], "it did not pull its only arm")
+    require(bench.step(50).tolist() == [50], "it did not pull its only arm")
     if policy.knows_probabilities():
-        _expect_distribution(bench)
+        _require_distribution(bench)
 
 
 def _takes_silence(policy: Policy, seed: int) -> None:
     bench = Bench(policy, _MEANS, seed)
     for waiting in ([0, 0, 0], [1, 0, 0], [4000, 3000, 3000]):
         bench.seen.pending[:] = waiting
-        _expect_distribution(bench)
+        _require_distribution(bench)
 
 
 def _takes_huge_counts(policy: Policy, seed: int) -> None:
     bench = Bench(policy, _MEANS, seed)
     for pulls, means in [([3e11] * 3, _MEANS), ([3e11] * 3, [0.5] * 3), ([1e12, 10, 1e6], [1.0, 0.0, 0.5])]:
         bench.suppose(pulls, means)
-        _expect_distribution(bench)
+        _require_distribution(bench)
         bench.step(5)

@@ -1,7 +1,6 @@
 """Proposition 2's pair of hard bandits, built for a policy by simulating it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,5 +40,5 @@ def hard_instances_for(found: Bounds) -> Iterator[tuple[str, lower.HardInstances
         if (statements.COROLLARY_2.source, epsilon) in applies:
             least_gap = instance.least_gap if (statements.PROPOSITION_2.source, epsilon) in applies else 0.0
             if isinstance(policy, KnownEpsilon):  # The pair's rewards are 0 and 1, whatever the user's are.
-                policy = replace(policy, epsilon=policy.target / instance.scale)
+                policy = policy.replaced(epsilon=policy.target / instance.scale)
             yield str(policy), hard_instances(policy, instance.arm_count, epsilon / instance.scale, least_gap)

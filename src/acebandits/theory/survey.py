@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -166,4 +165,4 @@ def _tunings(policy: Policy, instance: Instance, epsilons: list[float]) -> list[
         policy = policy.suited_to(Setting.of(instance.bandit, horizon=instance.horizon))
     if not isinstance(policy, KnownEpsilon) or policy.epsilon:
         return [(policy, epsilons)]
-    return [(replace(policy, epsilon=epsilon), [epsilon]) for epsilon in epsilons]
+    return [(policy.replaced(epsilon=epsilon), [epsilon]) for epsilon in epsilons]

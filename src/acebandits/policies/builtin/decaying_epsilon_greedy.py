@@ -1,4 +1,3 @@
-import dataclasses
 import math
 from typing import Self
 
@@ -33,7 +32,7 @@ class DecayingEpsilonGreedy(IndexPolicy):
         self.expect("d", self.d is None or self.d > 0, "above 0")
 
     def suited_to(self, setting: Setting) -> Self:
-        return dataclasses.replace(super().suited_to(setting), d=self.d or setting.scale / 10)
+        return super().suited_to(setting).replaced(d=self.d or setting.scale / 10)
 
     def start(self, seen: History) -> None:
         self.uniform_rounds = self.c * seen.arm_count * (seen.scale / (self.d or 0.0)) ** 2

@@ -1,4 +1,3 @@
-import dataclasses
 import math
 from typing import Self
 
@@ -33,7 +32,7 @@ class EXP3(Policy):
     def suited_to(self, setting: Setting) -> Self:
         arms = setting.arm_count
         tuned = min(1.0, math.sqrt(arms * math.log(arms) / ((math.e - 1) * setting.horizon)))
-        return dataclasses.replace(super().suited_to(setting), gamma=self.gamma or float(f"{tuned:.3g}") or 0.1)
+        return super().suited_to(setting).replaced(gamma=self.gamma or float(f"{tuned:.3g}") or 0.1)
 
     @inlined
     def distribution(self, seen: History, out: Floats) -> None:

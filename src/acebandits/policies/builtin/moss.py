@@ -1,4 +1,3 @@
-import dataclasses
 from math import inf, log, sqrt
 from typing import Self
 
@@ -26,7 +25,7 @@ class MOSS(IndexPolicy):
 
     def suited_to(self, setting: Setting) -> Self:
         known = int(setting.horizon) if setting.horizon < inf else None
-        return dataclasses.replace(super().suited_to(setting), horizon=self.horizon or known)
+        return super().suited_to(setting).replaced(horizon=self.horizon or known)
 
     def index(self, mean: float, pulls: float, t: float) -> float:
         even_share = (self.horizon or t) / len(self.scores)

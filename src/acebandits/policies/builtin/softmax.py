@@ -1,4 +1,3 @@
-import dataclasses
 from typing import Self
 
 import numpy as np
@@ -27,7 +26,7 @@ class Softmax(WeightsPolicy):
         self.expect("temperature", self.temperature is None or self.temperature >= 1e-100, "above 0")
 
     def suited_to(self, setting: Setting) -> Self:
-        return dataclasses.replace(super().suited_to(setting), temperature=self.temperature or setting.scale / 10)
+        return super().suited_to(setting).replaced(temperature=self.temperature or setting.scale / 10)
 
     def start(self, seen: History) -> None:
         self.coldness = seen.scale / (self.temperature or 0.0)

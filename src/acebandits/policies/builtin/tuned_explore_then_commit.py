@@ -1,4 +1,3 @@
-import dataclasses
 from typing import Self
 
 from acebandits.policies.commitment import PlannedCommitment, m_for_gap
@@ -22,7 +21,7 @@ class TunedExploreThenCommit(PlannedCommitment):
 
     def suited_to(self, setting: Setting) -> Self:
         if self.gap is None:
-            return dataclasses.replace(self, gap=setting.scale / 10).suited_to(setting)
+            return self.replaced(gap=setting.scale / 10).suited_to(setting)
         return super().suited_to(setting)
 
     def planned_pulls(self, horizon: int, sigma: float, scale: float) -> int:

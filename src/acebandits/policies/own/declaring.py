@@ -28,15 +28,14 @@ _CLAIMS = {
 
 
 def adopt(cls: Any) -> None:
-    from acebandits.policies.catalogue import names
+    from acebandits.policies.catalogue import own_name
 
     parents = [base for base in cls.__bases__ if issubclass(base, Settings)]
     before = members(parents[0].__mro__)
     written = members(base for base in cls.__mro__ if base not in parents[0].__mro__)
     _check_names(cls)
     _declare_fields(cls)
-    if cls.name in names():  # Theory finds a policy's bounds by its name.
-        cls.name = cls.__name__ if cls.__name__ not in names() else f"own-{cls.name}"
+    cls.name = own_name(cls.name, cls.__name__)
     harmless = {"name", "check", "compile", *_CLAIMS, *(spec.name for spec in dataclasses.fields(cls))}
     if (written.keys() & {*before, "choose"}) - harmless:
         for name, claim in _CLAIMS.items():

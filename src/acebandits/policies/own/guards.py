@@ -28,10 +28,6 @@ class Guards:
         self._inherited_start(seen)
 
     @inlined
-    def update(self: Any, seen: History, arm: int, pulls: float, total: float, chance: float) -> None:
-        self._own_update(seen, arm, pulls, total, chance)
-
-    @inlined
     def refresh(self: Any, seen: History, arm: int) -> None:
         self._inherited_refresh(seen, arm)
         self._own_refresh(seen, arm)
@@ -77,6 +73,8 @@ class Guards:
         if not 0 <= arm < len(run.gaps):
             raise FloatingPointError("it picked an arm that does not exist")
         return arm
+
+    # These two are called by pointer, which needs the types that a bridge does not give.
 
     def allocate(self: Any, run: Run, rounds: int) -> None:
         self._own_allocate(run, rounds)

@@ -67,7 +67,7 @@ def check_hooks(reading: Reading) -> None:
         taken | working - remembered - {"scores"}
     )
     for name in sorted(mistaken):
-        require(hasattr(policy, "stands_in"), f"{policy.name} sets {name}, a name that the engine needs; rename it.")
+        require(reading.is_wrapper, f"{policy.name} sets {name}, a name that the engine needs; rename it.")
     shared = reached(*reading.functions, inside_ours=False)
     require(
         not reading.is_random or not any(isinstance(value, GENERATORS) and _is_own(value) for value in shared),

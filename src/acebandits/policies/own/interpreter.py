@@ -88,7 +88,7 @@ class Interpreter:
         reading = self.adaptation.reading
         copies: dict[int, Any] = {}
         self.policy = deepcopy(reading.policy, copies)
-        for holder in (self.policy, getattr(self.policy, "plain", self.policy)):
+        for holder in (self.policy, self.policy.plain) if reading.is_wrapper else (self.policy,):
             for name, value in members(type(holder).__mro__).items():
                 if name not in vars(holder) and (isinstance(value, GENERATORS) or type(value).__hash__ is None):
                     vars(holder)[name] = deepcopy(value, copies)

@@ -1,7 +1,7 @@
 """An object that subclasses nothing, as a policy."""
 
 import inspect
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class PlainPolicy(Protocol):
 
 
 class _Wrapper(Policy):
-    stands_in: ClassVar[bool] = True  # Its methods count as the user's.
+    """The methods in this file count as the user's."""
 
     plain: Any = None
 
@@ -48,8 +48,6 @@ class _Wrapper(Policy):
 
 
 class _Weighing(_Wrapper):
-    stands_in: ClassVar[bool] = True
-
     def distribution(self, seen: History, out: Floats) -> None:
         chances = self.plain.probabilities()
         if np.shape(chances) != out.shape:
@@ -58,8 +56,6 @@ class _Weighing(_Wrapper):
 
 
 class _Drawing(_Wrapper):
-    stands_in: ClassVar[bool] = True
-
     takes_rng: bool = False
 
     def choose(self, seen: History, rng: np.random.Generator) -> Any:

@@ -17,7 +17,7 @@ from acebandits.policies.policy import Policy
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 # These run in Python, before any round is played.
 PYTHON_SIDE = {
-    *("check", "expect", "suited_to", "outlook", "own_outlook", "planned_pulls", "is_built_in"),
+    *("check", "expect", "replaced", "suited_to", "outlook", "own_outlook", "planned_pulls", "is_built_in"),
     *("can_leap", "can_pack", "can_allocate", "has_memory", "knows_probabilities"),
 }
 # The engine is built from these. `Player` has the others.
@@ -27,6 +27,7 @@ RESERVED = {
     *("assign", "call", "link", "native", "entry"),
 }
 LEARNING = {"update", "review"}
+_SUBSCRIPTS = {"BINARY_SUBSCR", "STORE_SUBSCR", "BINARY_SLICE", "STORE_SLICE"}
 
 
 class Uses(NamedTuple):
@@ -50,6 +51,7 @@ def _merged(parts: list[Uses]) -> Uses:
 def _uses(code: CodeType) -> Uses:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     found = _merged([_uses(constant) for constant in code.co_consts if isinstance(constant, CodeType)])
+    subscripts = {_start(step) for step in steps if step.opname in _SUBSCRIPTS or step.argrepr == "[]"}
     for place, step in enumerate(steps):
         if step.opname == "STORE_ATTR":
             found.assigned.add(step.argval)
@@ -57,15 +59,20 @@ def _uses(code: CodeType) -> Uses:
             first, second = [*(later.opname for later in steps[place + 1 : place + 3]), ""][:2]
             if first.startswith(("STORE_FAST", "SWAP", "RETURN")):
                 found.aliased.add(step.argval)
-            if first.startswith("LOAD_") and second.endswith(("SUBSCR", "COPY")):
+            if _start(step) in subscripts:
                 found.indexed.add(step.argval)
             if not (first.startswith("LOAD_") and second == "BINARY_SUBSCR"):
                 found.written.add(step.argval)
     return found
 
 
+def _start(step: dis.Instruction) -> object:
+    """Where its expression starts in the source, which is the same for `self.x` and for `self.x[any + thing]`."""
+    return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+
 def is_written_by_user(cls: type) -> bool:
-    return cls is not object and (not is_ours(cls) or "stands_in" in vars(cls))
+    return cls is not object and (not is_ours(cls) or cls.__module__ == f"{__package__}.plain")
 
 
 def is_from_a_built_in(member: Any) -> bool:
@@ -95,6 +102,8 @@ class Reading:
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
+        self.is_wrapper = is_ours(type(policy))
+        self.theirs = policy.plain if self.is_wrapper else policy  # The object whose class the user wrote.
         self.inherited = inherited(type(policy))
         self.members = members(type(policy).__mro__)
         self.hooks = {
@@ -111,8 +120,7 @@ class Reading:
 
     def _reached_from(self, roots: Iterable[Any]) -> list[FunctionType]:
         """These methods, the user's other methods that they name, and their helper functions."""
-        wrapped = getattr(self.policy, "plain", self.policy)
-        classes = [cls for cls in {*type(self.policy).__mro__, *type(wrapped).__mro__} if is_written_by_user(cls)]
+        classes = [cls for cls in {*type(self.policy).__mro__, *type(self.theirs).__mro__} if is_written_by_user(cls)]
         found: list[FunctionType] = []
         waiting = [*roots]
         while waiting:
@@ -123,7 +131,7 @@ class Reading:
                     waiting += [vars(cls)[name] for cls in classes if name in vars(cls)]
                     if not is_ours(function):
                         waiting += filter(callable, [function.__globals__.get(name)])
-        return [function for function in found if not is_ours(function) or wrapped is not self.policy]
+        return [function for function in found if not is_ours(function) or self.is_wrapper]
 
     @cached_property
     def own_state(self) -> dict[str, Any]:
@@ -167,8 +175,7 @@ class Reading:
     def _draws(self, functions: list[FunctionType]) -> bool:
         values = [*reached(*functions, inside_ours=False)]
         names = {name for value in values if isinstance(value, CodeType) for name in value.co_names}
-        holder = getattr(self.policy, "plain", self.policy)
-        held = members(type(holder).__mro__) | getattr(holder, "__dict__", {})
+        held = members(type(self.theirs).__mro__) | getattr(self.theirs, "__dict__", {})
         values += reached(*(held[name] for name in sorted(names & held.keys())), inside_ours=False)
         names |= {name for value in values if isinstance(value, CodeType) for name in value.co_names}
         return (

@@ -22,7 +22,7 @@ TARGET: Any = None  # Each copy of `_trial` has its own.
 
 def reason_not_to_try(reading: Reading) -> str:
     policy = reading.policy
-    if hasattr(policy, "stands_in"):
+    if reading.is_wrapper:
         return "it is not a subclass of Policy"
     if not getattr(policy, "compile", True):
         return "it sets compile = False"

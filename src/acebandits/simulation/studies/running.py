@@ -84,7 +84,7 @@ def for_each_epsilon(policies: Iterable[Policy], epsilons: Sequence[float] | Non
         variant
         for policy in policies
         for variant in (
-            [replace(policy, epsilon=epsilon) for epsilon in epsilons]
+            [policy.replaced(epsilon=epsilon) for epsilon in epsilons]
             if epsilons and isinstance(policy, KnownEpsilon) and policy.epsilon is None
             else [policy]
         )
