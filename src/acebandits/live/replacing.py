@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 from acebandits.errors import require
+from acebandits.results.page import whole_file
 
 
 @contextmanager
@@ -16,20 +16,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     require(target.parent.is_dir(), f"there is no folder {str(target.parent)!r}; make it first.")
     require(target.is_file() or not target.exists(), f"{str(path)!r} is not a regular file; name one.")
-    draft = target.with_name(f".{uuid4().hex}.part")
-    try:
-        draft.touch()
+    with whole_file(target, overwrite=True) as draft:
         if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
-        if os.name == "posix":  # The new name is durable only once its folder is.
-            folder = os.open(target.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-    finally:
-        draft.unlink(missing_ok=True)
+            shutil.copymode(target, draft.name)
+        yield Path(draft.name)
+    if os.name == "posix":  # The new name is durable only once its folder is.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
