@@ -153,6 +153,18 @@ def test_available_arms():
     assert agent.choose(available=["a", "b"]).arm == "a"
 
 
+def test_a_list_of_arms_may_be_worked_out_from_the_agent_as_it_is_read():
+    agent = ace.Agent("ucb1", ARMS)
+
+    def lazily(*names):
+        assert not agent._lock.locked()  # Or else the next line would wait for ever.
+        yield from (name for name in names if name not in agent.retired)
+
+    agent.change_arms(add=lazily("d"), retire=lazily("a"))
+    assert agent.choose(available=lazily("a", "d")).arm == agent.choose_many(1, available=lazily("d"))[0].arm == "d"
+    assert chances(agent, lazily("a", "b")) == [0, 1, 0, 0]
+
+
 def test_a_subset_is_a_smaller_problem_and_leaves_the_rest_alone():
     agent = ace.Agent("beta-thompson", ARMS, pulls=[10, 50, 10], sums=[9, 50, 5])
     assert chances(agent, ["a", "c"]) == pytest.approx([0.96826625, 0, 0.03173375])
@@ -258,6 +270,18 @@ def test_a_decision_counts_only_once_its_window_has_closed():
     assert not any([agent.observe(silent.id, 1, skip_late=True), agent.observe(silent.id, 0), agent.observe(won.id, 1)])
 
 
+def test_a_look_does_not_change_what_teaching_does():
+    def taught(look):
+        agent = ace.Agent(Fading(), ARMS, seed=1, window=5, clock=(clock := Clock()))
+        agent.observe(agent.choose(available=["a"]).id, 1)
+        clock.now += 5
+        look(agent)
+        agent.teach("b", 1)
+        return chances(agent)
+
+    assert taught(lambda agent: None) == taught(chances)
+
+
 def test_without_a_window_silence_could_be_anything():
     agent = ace.Agent("ucb1", ["a"])
     agent.observe_many([decision.id for decision in agent.choose_many(5000)[:500]], [1] * 500)
@@ -289,8 +313,8 @@ def test_save_and_load(policy, options, tmp_path):
     made = traffic(agent, range(50), clock, waiting)
     agent.save(tmp_path / "agent.json")
     agent = ace.Agent.load(tmp_path / "agent.json", own, clock=clock)
-    for step in range(50, 100):
-        made += traffic(agent, [step], clock, waiting)
+    for steps in np.split(np.arange(50, 100), 10 if own else 50):  # A user's class takes much longer to load.
+        made += traffic(agent, steps.tolist(), clock, waiting)
         agent = ace.Agent.from_dict(json.loads(json.dumps(agent.to_dict(), allow_nan=False)), own, clock=clock)
     assert made == unbroken
     assert agent.status() == final

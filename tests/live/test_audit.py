@@ -195,6 +195,14 @@ def test_odd_names_stay_text(cli, tmp_path, monkeypatch):
     assert cli("audit", tmp_path / "log.csv", "--json").out == run.out
 
 
+def test_an_arm_is_found_by_the_name_that_was_written_to_the_log(saved):
+    name = "Zoe\u0308,\xa0too "
+    log = saved({"arm": ["a", name], "prob": 0.5, "click": [0, 1]})
+    for target in (name, {name: 1}):
+        found = ace.audit(log, control=name, target=target)
+        assert (found.status.control, found.target.snips) == ("Zoë, too", 1)
+
+
 def test_columns_can_be_named_and_rows_picked(saved, cli):
     log = saved({"shown": list("abab"), "paid": [1, 0, 0, 0], "p": 0.5, "site": list("xxyy"), "user_id": 1})
     assert "--arm" in cli("audit", log).err

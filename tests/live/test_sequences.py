@@ -17,9 +17,9 @@ def test_rows_groups_and_late_rewards_give_the_same_evidence():
     whole, late, grouped = evidence.empty(3), evidence.empty(3), evidence.empty(3)
     for policy in map(np.array, ([0.2, 0.3, 0.5], [0.9, 0.0, 0.1], [0.0, 1.0, 0.0])):
         arms, rewards, rows = random.choice(3, 50, p=policy), random.random(50), np.tile(policy, (50, 1))
-        whole += evidence.of_decisions(arms, rows, rewards)
-        late += evidence.of_decisions(arms, rows, np.full(50, np.nan))
-        late += evidence.of_totals(arms, rows, np.array([np.zeros(50), np.ones(50), rewards, rewards**2]))
+        whole += evidence.of_decisions(arms, rows, evidence.amounts(rewards))
+        late += evidence.of_decisions(arms, rows, evidence.amounts(np.full(50, np.nan)))
+        late += evidence.of_decisions(arms, rows, np.array([np.zeros(50), np.ones(50), rewards, rewards**2]))
         grouped += evidence.of_groups(policy, *(np.bincount(arms, rewards**k, 3) for k in range(3)))
     np.testing.assert_allclose(late, whole)
     np.testing.assert_allclose(grouped, whole)
@@ -31,7 +31,7 @@ def test_limits_are_where_the_real_wealth_has_won():
     first = random.uniform(0.05, 0.95, 3000)
     arms = (random.random(3000) > first).astype(int)
     rewards = random.beta(np.where(arms, 1, 2), 20)
-    totals = evidence.of_decisions(arms, np.column_stack([first, 1 - first]), rewards)
+    totals = evidence.of_decisions(arms, np.column_stack([first, 1 - first]), evidence.amounts(rewards))
     rungs = np.arange(20)[:, None]
 
     def best_bet(steps):

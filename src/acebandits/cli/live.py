@@ -202,7 +202,10 @@ def observe(
                 decimal=decimal,
                 skip_late=skip_late,
             )
-    print_json({"new": new}) if common.json else print(f"New rewards recorded: {new:,}.")
+    if common.json:
+        print_json({"new": new})
+    else:
+        print(f"New rewards recorded: {new:,}.")
 
 
 @live.command(sort_key=4)

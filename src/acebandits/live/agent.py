@@ -57,7 +57,7 @@ class Agent(Live):
         names = arm_names(arms)
         rules = Rules.of(policy, names, options, own_tag=False)
         self._set_up(rules, MemoryLedger(rules.window is not None), clock)
-        self._run(lambda core: core.start(names, options))
+        self._run(lambda core: core.policy.start(names, options))
 
     def _set_up(self, rules: Rules, ledger: MemoryLedger, clock: Clock) -> None:
         self.rules, self._ledger, self._lock = rules, ledger, threading.Lock()
@@ -80,7 +80,6 @@ class Agent(Live):
     # each Python call on the way, and even a `with`, would add a twentieth to the time.
 
     def choose(self, *, unit: Label | None = None, available: Iterable[Label] | None = None) -> Decision:
-        """Draw an arm, from those `available` if given. A `unit` that has had a decision gets it again."""
         if unit is not None or available is not None or not self._is_plain:
             return super().choose(unit=unit, available=available)
         core, ledger, decision = self._core, self._ledger, Decision()
@@ -112,10 +111,6 @@ class Agent(Live):
     def observe(
         self, id: str | None = None, reward: float | None = None, *, unit: Label | None = None, skip_late: bool = False
     ) -> bool:
-        """Report the reward of a decision, by its `id` or its `unit`. False if it was known already.
-
-        After the decision's window has closed, a new reward raises `LateRewardError`, unless `skip_late`.
-        """
         rules, ledger = self.rules, self._ledger
         if unit is None and type(id) is str and isinstance(reward, _REAL) and rules.low <= reward <= rules.high:
             self._lock.acquire()
@@ -147,7 +142,7 @@ class Agent(Live):
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], policy: OwnPolicy = None, *, clock: Clock = time.time) -> Self:
-        """`policy` is needed only for a class of your own, since no code is saved."""
+        """`load`, from what `to_dict` gave."""
         agent = cls.__new__(cls)
         try:
             check_format(saved["acebandits_agent"], "this agent")

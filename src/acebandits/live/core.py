@@ -19,10 +19,9 @@ from acebandits.live.confidence import evidence
 from acebandits.live.confidence.status import Status, status
 from acebandits.live.decision import Decision, Label, Offer, StandIn
 from acebandits.live.ledger import Ledger, Stretch
-from acebandits.live.rules import Options, Rules
+from acebandits.live.rules import Rules
 from acebandits.live.running_policy import RunningPolicy
 from acebandits.numerics.arrays import Array, Ints
-from acebandits.policies.history import History
 
 Clock = Callable[[], float]
 
@@ -57,19 +56,6 @@ class Core:
         self.now = 0.0  # It never runs backwards, so windows close in order.
         self._next_close = -math.inf
 
-    def start(self, names: tuple[str, ...], options: Options) -> None:
-        self.policy.start(names)
-        pulls, sums, squares = options.get("pulls"), options.get("sums"), options.get("squares")
-        if pulls is None and sums is None and squares is None:
-            return
-        wanted = f"a warm start needs pulls and sums, with a number for each of the {len(names)} arms."
-        if pulls is None or sums is None:
-            raise InputError(wanted)
-        past = History.of(pulls, sums, squares, (self.rules.low, self.rules.high), bounded=True)
-        require(past.arm_count == len(names), wanted)
-        self.policy.learner.warm(past)
-        self.policy.update()
-
     def to_dict(self) -> dict[str, Any]:
         counts = {"count": self.count, "closed": self.closed, "tallied": self.tallied}
         return {**self.policy.to_dict(), **counts, "late": list(self.late), "now": self.now}
@@ -79,11 +65,10 @@ class Core:
         self.count, self.closed, self.tallied = saved["count"], saved["closed"], saved["tallied"]
         self.late, self.now, self._next_close = list(saved["late"]), saved["now"], -math.inf
 
-    def choose(self, units: Sequence[str | None], available: Iterable[Label] | None) -> list[Decision]:
+    def choose(self, units: Sequence[str | None], available: Sequence[Label] | None) -> list[Decision]:
         """A decision for each entry. A unit that has had one gets it again."""
-        policy, ledger = self.policy, self.ledger
+        policy, ledger = self.catch_up(), self.ledger
         arms = policy.among(available)
-        self.catch_up()
         chooser, visits = policy.chooser(arms), ledger.visits(unit for unit in units if unit is not None)
         decisions = []
         for unit in units:
@@ -99,7 +84,7 @@ class Core:
                 self.count += 1
                 if unit is not None:
                     visits[unit] = number, arm, offer
-            decisions.append(self._described(Decision(), number, arm, offer))
+            decisions.append(self._described(Decision, number, arm, offer))
         if self.counted - self.tallied >= TALLY_EVERY:
             self.tally()
         return decisions
@@ -144,24 +129,9 @@ class Core:
             self.tally()
         return len(fresh)
 
-    def update(self) -> int:
-        self.catch_up()
-        if unused := self.policy.unused:
-            self.policy.update()
-        return unused
-
-    def change_arms(self, add: Iterable[Label], retire: Iterable[Label]) -> None:
-        self.catch_up()
-        self.policy.change(add, retire)
-
-    def probabilities(self, available: Iterable[Label] | None) -> dict[str, float]:
-        self.catch_up()
-        chances = self.policy.chooser(self.policy.among(available)).probabilities()
-        return dict(zip(self.policy.names, chances.tolist(), strict=True))
-
     def status(self, control: Label | None, epsilon: float | None, confidence: float, steady: bool) -> LiveStatus:
-        rules, policy = self.rules, self.policy
-        chances = self.probabilities(None)
+        rules, policy = self.rules, self.catch_up()
+        chances = policy.probabilities(None)
         found = status(
             self.tally(),
             policy.names,
@@ -188,8 +158,8 @@ class Core:
     def counted(self) -> int:
         return self.count if self.rules.window is None else self.closed
 
-    def catch_up(self) -> None:
-        """Read the clock, and tell the policy of the decisions whose window has closed."""
+    def catch_up(self) -> RunningPolicy:
+        """The policy, once it has heard of the decisions whose window has closed by now."""
         self.now = max(self.now, float(self.clock()))
         window, length = self.rules.window, 4
         while window is not None and self.closed < self.count and self._next_close <= self.now:
@@ -201,6 +171,7 @@ class Core:
                 self.closed += 1
                 self.policy.learner.hear(arm, self.rules.scaled(0.0 if math.isnan(reward) else reward), offer[arm])
             length = min(4 * length, TALLY_EVERY)
+        return self.policy
 
     def tally(self) -> Array:
         """The evidence, brought up to date."""
@@ -229,14 +200,14 @@ class Core:
             lengths.append(len(list(same)))
         groups, group = np.unique(np.repeat(places, lengths) * width + stretch.arms, return_inverse=True)
         probabilities = np.nan_to_num(np.frombuffer(b"".join(rows)).reshape(-1, width))[groups // width]
-        silent = np.isnan(stretch.rewards)
-        known = ~silent | (rules.window is not None)
-        rewards = np.minimum(np.where(silent, 0.0, stretch.rewards), rules.high)
-        scaled = known * (rewards - rules.low) / (rules.high - rules.low)
-        totals = [np.bincount(group, amount) for amount in (np.full(len(group), new), known, scaled, scaled**2)]
-        return evidence.of_totals(groups % width, probabilities, np.array(totals))
+        rewards = np.asarray(stretch.rewards) if rules.window is None else np.nan_to_num(stretch.rewards)
+        added = evidence.amounts((np.minimum(rewards, rules.high) - rules.low) / rules.scale)
+        added[0] = new  # The pull of a late reward is in the evidence already.
+        totals = np.array([np.bincount(group, amount) for amount in added])
+        return evidence.of_decisions(groups % width, probabilities, totals)
 
-    def _described(self, decision: Decision, number: int, arm: int, offer: Offer) -> Decision:
+    def _described(self, kind: type[Decision], number: int, arm: int, offer: Offer) -> Decision:
+        decision = kind()
         decision.id, decision.arm = f"{self.rules.tag}{number}", self.policy.names[arm]
         decision._names, decision._offer = self.policy.names, offer
         return decision
@@ -246,7 +217,7 @@ class Core:
         offer = np.full(len(self.policy.names), np.nan)
         offer[arms] = 1 / len(arms)
         arm = int(np.random.default_rng([self.rules.seed, number]).choice(arms))
-        return self._described(StandIn(), number, arm, array("d", offer.tobytes()))
+        return self._described(StandIn, number, arm, array("d", offer.tobytes()))
 
     def _refusal(self, number: int, known: float, reward: float) -> InputError:
         decision = f"decision {self.rules.tag}{number}"

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -78,21 +79,22 @@ def spelling(label: Label, what: str) -> str:
     return normal(as_text(label, what)).strip()
 
 
-def several(items: Iterable[Any] | None, what: str) -> list[Any]:
-    """Text would otherwise pass for a list of its letters."""
+def several(items: Iterable[Any] | None, what: str, most: int | None = None) -> list[Any]:
+    """Text would otherwise pass for a list of its letters. Of an endless list, no more than `most` is read."""
     if isinstance(items, str | bytes) or not isinstance(items, Iterable):
         raise InputError(f"{what} is {items!r}; give a list.")
-    return list(items)
+    listed = list(islice(items, most and most + 1))
+    if most and len(listed) > most:
+        raise InputError(f"there are too many {what}; give from 1 to {most:,}.")
+    return listed
 
 
 def arm_names(arms: Iterable[Label]) -> tuple[str, ...]:
     require(not isinstance(arms, set | frozenset), "a set of arms has no fixed order; give a list.")
     names: dict[str, str] = {}
-    for arm in several(arms, "arms"):
+    for arm in several(arms, "arms", MAX_COMPARED_ARMS):
         key = spelling(arm, "an arm's name")
         require(key not in names, f"there are two arms named {key!r}; give each its own name.")
         names[key] = str(arm)
-    require(
-        1 <= len(names) <= MAX_COMPARED_ARMS, f"there are {len(names):,} arms; give from 1 to {MAX_COMPARED_ARMS:,}."
-    )
+    require(names, f"there are 0 arms; give from 1 to {MAX_COMPARED_ARMS:,}.")
     return tuple(names.values())

@@ -66,7 +66,7 @@ class Experiment(Live):
         rules = Rules.of(policy, names, options, own_tag=True)
         experiment = cls(store := Database(database, create=True), rules, clock)
         try:
-            experiment._core.start(names, options)
+            experiment._core.policy.start(names, options)
         except FloatingPointError as error:
             raise experiment._failure(error) from error
         row = {"name": name, "rules": json.dumps(rules.to_dict()), "state": json.dumps(experiment._snapshot())}
@@ -118,8 +118,7 @@ class Experiment(Live):
         _check_export_path(Path(path).expanduser())
 
         def extent(core: Core) -> tuple[tuple[str, ...], int]:
-            core.catch_up()
-            return core.policy.names, core.counted
+            return core.catch_up().names, core.counted
 
         names, count = self._run(extent)
         with replacing(path) as draft:

@@ -2,13 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from acebandits.errors import InputError, finite_number, require, whole_number
-from acebandits.limits import MAX_DECISIONS_AT_ONCE
+from acebandits.limits import MAX_COMPARED_ARMS, MAX_DECISIONS_AT_ONCE
 from acebandits.live import columns
 from acebandits.live.confidence.sequences import CONFIDENCE
 from acebandits.live.core import Core, LiveStatus
@@ -26,12 +26,14 @@ class Live(ABC):
 
     @abstractmethod
     def _run(self, work: Callable[[Core], Answer]) -> Answer:
-        """Do the work while nobody else has the core."""
+        """Do the work while nobody else has the core.
+
+        It must read no iterable of the caller's, which might fail or call us in turn.
+        """
 
     def choose(self, *, unit: Label | None = None, available: Iterable[Label] | None = None) -> Decision:
         """Draw an arm, from those `available` if given. A `unit` that has had a decision gets it again."""
-        units = [None if unit is None else spelling(unit, "the unit")]
-        return self._run(lambda core: core.choose(units, available))[0]
+        return self._choose([None if unit is None else spelling(unit, "the unit")], available)[0]
 
     def choose_many(
         self,
@@ -42,10 +44,9 @@ class Live(ABC):
     ) -> list[Decision]:
         """`count` decisions, or one for each of the `units`: the same as that many calls of `choose`."""
         require((count is None) != (units is None), "give either a count or units.")
-        wanted: list[Any] = (
-            [None] * whole_number(count, "the count", 0, MAX_DECISIONS_AT_ONCE) if units is None else _units(units)
-        )
-        return self._run(lambda core: core.choose(wanted, available))
+        if units is None:
+            return self._choose([None] * whole_number(count, "the count", 0, MAX_DECISIONS_AT_ONCE), available)
+        return self._choose(_units(units, MAX_DECISIONS_AT_ONCE), available)
 
     def observe(
         self, id: str | None = None, reward: float | None = None, *, unit: Label | None = None, skip_late: bool = False
@@ -92,8 +93,8 @@ class Live(ABC):
         require(id_column is None or unit_column is None, "name either a column of ids or one of units.")
         table, low, high = read_table(path, sheet=sheet, decimal=decimal), self.rules.low, self.rules.high
         ids = None if unit_column else table.find((columns.ID, "decision_id"), id_column, "--id-column")
-        key = ids or table.need(columns.USUAL_NAMES[columns.UNIT], unit_column, "--unit-column or --id-column")
-        column = table.need(columns.USUAL_NAMES[columns.REWARD], reward_column, "--reward-column")
+        key = ids or table.need(columns.UNIT, unit_column, "--unit-column or --id-column")
+        column = table.need(columns.REWARD, reward_column, "--reward-column")
         rewards = table.numbers(column, blank=True)
         outside = (rewards < low) | ((rewards > high) & (not self.rules.capped))
         table.check(~outside, column, f"give a reward from {low:g} to {high:g}")
@@ -112,11 +113,11 @@ class Live(ABC):
         scaled = self.rules.scaled(self.rules.checked(reward))
         chance = None if probability is None else finite_number(probability, "the probability")
         require(chance is None or 0 < chance <= 1, f"the probability is {chance}; give one above 0 and at most 1.")
-        self._run(lambda core: core.policy.teach(arm, scaled, chance))
+        self._run(lambda core: core.catch_up().teach(arm, scaled, chance))
 
     def update(self) -> int:
         """With manual updates, let the policy act on the rewards so far. Says how many were new to it."""
-        return self._run(Core.update)
+        return self._run(lambda core: core.catch_up().update())
 
     def add_arm(self, name: Label) -> None:
         """Add an arm, or bring a retired one back with all that was known of it."""
@@ -127,7 +128,8 @@ class Live(ABC):
         self.change_arms(retire=[name])
 
     def change_arms(self, *, add: Iterable[Label] = (), retire: Iterable[Label] = ()) -> None:
-        self._run(lambda core: core.change_arms(add, retire))
+        added, retired = several(add, "arms to add", MAX_COMPARED_ARMS), several(retire, "arms to retire")
+        self._run(lambda core: core.catch_up().change(added, retired))
 
     @property
     def arms(self) -> tuple[str, ...]:
@@ -140,7 +142,8 @@ class Live(ABC):
 
     def probabilities(self, available: Iterable[Label] | None = None) -> dict[str, float]:
         """Those of the next decision, without making it."""
-        return self._run(lambda core: core.probabilities(available))
+        listed = None if available is None else several(available, "available")
+        return self._run(lambda core: core.catch_up().probabilities(listed))
 
     def status(
         self,
@@ -156,6 +159,10 @@ class Live(ABC):
         """
         return self._run(lambda core: core.status(control, epsilon, confidence, steady))
 
+    def _choose(self, units: Sequence[str | None], available: Iterable[Label] | None) -> list[Decision]:
+        listed = None if available is None else several(available, "available")
+        return self._run(lambda core: core.choose(units, listed))
+
     def _observe(self, keys: list[Any], by_id: bool, rewards: list[float], skip_late: bool) -> int:
         def work(core: Core) -> int:
             numbers = core.numbers_of_ids(keys) if by_id else core.numbers_of_units(keys)
@@ -167,5 +174,5 @@ class Live(ABC):
         return InputError(f"{self.rules.policy} failed: {error}; check its formulas and parameters.")
 
 
-def _units(units: Iterable[Label]) -> list[str]:
-    return [spelling(unit, "a unit") for unit in several(units, "units")]
+def _units(units: Iterable[Label], most: int | None = None) -> list[str]:
+    return [spelling(unit, "a unit") for unit in several(units, "units", most)]

@@ -15,17 +15,6 @@ from acebandits.numerics.arrays import Array
 
 # An agent forgets a settled decision once this many newer ones have been made.
 REMEMBERED = 100_000
-# How evidence is named where it is saved. These names are part of the format.
-_EVIDENCE = {
-    "pulls": evidence.PULLS,
-    "pulls_2": evidence.PULLS_2,
-    "forced": evidence.FORCED,
-    "received": evidence.RECEIVED,
-    "received_2": evidence.RECEIVED_2,
-    "sums": evidence.SUMS,
-    "sums_2": evidence.SUMS_2,
-    "squares_2": evidence.SQUARES_2,
-}
 
 
 class Entry(NamedTuple):
@@ -113,7 +102,7 @@ class MemoryLedger:
         offers = {id(offer): offer for offer in (*self.offers, *(visit[2] for visit in self.units.values()))}
         places = {key: place for place, key in enumerate(offers)}
         return {
-            "evidence": evidence_to_dict(self.totals),
+            "evidence": evidence.to_dict(self.totals),
             "probabilities": [blanked(offer) for offer in offers.values()],
             "older": self.older.tolist(),
             "first": self.first,
@@ -127,7 +116,7 @@ class MemoryLedger:
     @classmethod
     def from_dict(cls, saved: dict[str, Any], windowed: bool, count: int, arm_count: int) -> Self:
         ledger, offers = cls(windowed), [unblanked(offer) for offer in saved["probabilities"]]
-        ledger.totals = evidence_from_dict(saved["evidence"])
+        ledger.totals = evidence.from_dict(saved["evidence"])
         ledger.older, ledger.first = array("q", saved["older"]), saved["first"]
         ledger.shift = ledger.first - len(ledger.older)
         ledger.arms, ledger.times = array("i", saved["arms"]), array("d", saved["times"])
@@ -155,18 +144,6 @@ class MemoryLedger:
         self.offers[:end] = compress(self.offers[:end], waiting.tolist())
         del self.times[:end]
         self.first, self.shift = before, before - len(self.older)
-
-
-def evidence_to_dict(totals: Array) -> dict[str, Any]:
-    return {name: totals[..., field].tolist() for name, field in _EVIDENCE.items()}
-
-
-def evidence_from_dict(saved: dict[str, Any]) -> Array:
-    totals = evidence.empty(len(saved["pulls"]))
-    if len(totals):
-        for name, field in _EVIDENCE.items():
-            totals[..., field] = saved[name]
-    return totals
 
 
 def blanked(numbers: Iterable[float]) -> list[float | None]:

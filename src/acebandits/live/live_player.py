@@ -7,10 +7,11 @@ import numpy as np
 
 from acebandits.live.decision import Offer
 from acebandits.live.memory import Memory
+from acebandits.live.rules import Rules
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats, Ints
 from acebandits.numerics.lanes import padded
-from acebandits.numerics.random import uniform_at
+from acebandits.numerics.random import seed_key, uniform_at
 from acebandits.numerics.structs import Link, Struct, invoke
 from acebandits.policies.history import History
 from acebandits.policies.player import Player
@@ -66,8 +67,9 @@ class Steps(Struct):
 class LivePlayer:
     """`load` gives it a memory and `size` of its arms. What is known of the others stays in the memory."""
 
-    def __init__(self, policy: Policy, size: int, scale: float, key: int, *, reviews: bool) -> None:
-        self.player, self.seen = Player(policy, size), History(size, scale)
+    def __init__(self, rules: Rules, size: int) -> None:
+        policy, key, reviews = rules.policy, seed_key(rules.seed), not rules.manual_updates
+        self.player, self.seen = Player(policy, size), History(size, rules.scale)
         # Only a costly π_t is worth keeping, and only if the simulator too holds it fixed through a batch.
         keeps = policy.probed and policy.can_allocate() and type(policy).allocate is Policy.allocate
         links = {name: self.player.link(name) for name in ("probabilities", "observe", "review")}

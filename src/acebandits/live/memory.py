@@ -2,35 +2,28 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from acebandits.errors import InputError
 from acebandits.numerics.arrays import Floats
-from acebandits.policies.player import state_of
-from acebandits.policies.policy import Policy
-
-TOTALS = ("pulls", "sums", "squares", "pending")
+from acebandits.policies.fields import Slot
 
 
-@dataclass
 class Memory:
-    t: float
-    totals: dict[str, Floats]  # The rows of a `History`.
-    arm_state: dict[str, Floats]
-    shared_state: dict[str, Any]
+    """It starts blank. `fields` are those that the policy remembers."""
 
-    @classmethod
-    def blank(cls, policy: Policy, arm_count: int) -> Self:
-        memory = cls(1.0, {name: np.zeros(arm_count) for name in TOTALS}, {}, {})
-        for name, (kind, start, _) in state_of(policy).items():
-            if kind == Floats:
-                memory.arm_state[name] = np.full(arm_count, float(start))
+    def __init__(self, fields: dict[str, Slot], arm_count: int) -> None:
+        self.t = 1.0
+        self.totals = {name: np.zeros(arm_count) for name in ("pulls", "sums", "squares", "pending")}
+        self.arm_state: dict[str, Floats] = {}
+        self.shared_state: dict[str, Any] = {}
+        for name, slot in fields.items():
+            if slot.kind == Floats:
+                self.arm_state[name] = np.full(arm_count, float(slot.start))
             else:
-                memory.shared_state[name] = kind(start)
-        return memory
+                self.shared_state[name] = slot.kind(slot.start)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -40,21 +33,18 @@ class Memory:
             "shared_state": dict(zip(self.shared_state, _strict(self.shared_state.values()), strict=True)),
         }
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any], policy: Policy, arm_count: int) -> Self:
-        """Arms and fields that are newer than what was saved are at their start."""
-        memory = cls.blank(policy, arm_count)
-        memory.t = float(saved["t"])
+    def restore(self, saved: dict[str, Any], policy: str) -> None:
+        """Arms and fields that are newer than what was saved stay at their start."""
+        self.t = float(saved["t"])
         for part in ("totals", "arm_state", "shared_state"):
-            fields = getattr(memory, part)
+            fields = getattr(self, part)
             for name, value in saved[part].items():
                 if name not in fields:
-                    raise InputError(f"{policy.name} was saved with a field {name!r} that it now lacks; put it back.")
+                    raise InputError(f"{policy} was saved with a field {name!r} that it now lacks; put it back.")
                 if part == "shared_state":
                     fields[name] = type(fields[name])(value)
                 else:
                     fields[name][: len(value)] = value
-        return memory
 
 
 def _strict(numbers: Iterable[float]) -> list[float | str]:

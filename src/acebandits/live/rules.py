@@ -87,6 +87,10 @@ class Rules:
             epsilon=epsilon,
         )
 
+    @property
+    def scale(self) -> float:
+        return self.high - self.low
+
     def checked(self, given: Any) -> float:
         reward = finite_number(given, "the reward")
         if reward < self.low or (reward > self.high and not self.capped):
@@ -97,7 +101,7 @@ class Rules:
         return reward
 
     def scaled(self, reward: float) -> float:
-        return (min(reward, self.high) - self.low) / (self.high - self.low)
+        return (min(reward, self.high) - self.low) / self.scale
 
     def to_dict(self) -> dict[str, Any]:
         require_saveable(self.policy)

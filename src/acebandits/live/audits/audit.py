@@ -12,7 +12,7 @@ from acebandits.bandits.bandit import checked_range
 from acebandits.errors import require
 from acebandits.limits import MAX_EPSILONS
 from acebandits.live.audits import costs
-from acebandits.live.audits.logs import Log, read_log
+from acebandits.live.audits.logs import Log, as_read, read_log
 from acebandits.live.audits.split import SplitCheck, check_split
 from acebandits.live.audits.target import Target, TargetValue, target_probabilities, target_value
 from acebandits.live.confidence import evidence, sequences
@@ -25,7 +25,7 @@ class Course(NamedTuple):
     """The log stretch by stretch, for plots."""
 
     pulls: Array  # (stretches, arms)
-    gap: costs.GapCourse | None
+    gap: Array | None  # (low and high, stretches)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def audit_log(
         totals,
         log.names,
         reward_range=log.reward_range,
-        control=control,
+        control=None if control is None else as_read(control),
         epsilon=min(epsilons) if epsilons else None,
         confidence=confidence,
         steady=assume,
@@ -142,15 +142,16 @@ def _evidence(log: Log, split: SplitCheck | None) -> tuple[Array, Array]:
     least = log.least * np.array([split is not None and name not in split.scarce for name in log.names])
     rivals = least[: totals.shape[1] - 1]
     for part in log.stretches():
+        amounts = evidence.amounts(part.rewards)
         if part.probabilities is not None:
-            added = evidence.of_decisions(part.arms, part.probabilities, part.rewards)
+            added = evidence.of_decisions(part.arms, part.probabilities, amounts)
         elif log.implied and rivals.size:
             policies = log.implied.policies[log.implied.of_arm[part.arms]]
-            added = evidence.of_decisions(part.arms, policies, part.rewards)
+            added = evidence.of_decisions(part.arms, policies, amounts)
         else:
             weights = np.ones((len(part.arms), totals.shape[1]))
             weights[:, 1:] = np.nan_to_num(np.minimum(least[part.arms, None], rivals) / part.chosen[:, None])
-            added = evidence.tally(count, part.arms, weights, part.rewards, part.chosen == 1)
+            added = evidence.of_weights(count, part.arms, weights, part.chosen == 1, amounts)
         totals += added
         pulls.append(added[:, 0, evidence.PULLS].astype(np.int32))
     return totals, np.array(pulls)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -30,13 +29,6 @@ class BadRounds:
     high: int
 
 
-class GapCourse(NamedTuple):
-    """Limits on the policy gap, averaged over each stretch of the log."""
-
-    low: Array
-    high: Array
-
-
 def regret(log: Log, compared: Differences) -> Regret:
     limits, pulls = np.zeros(2), np.zeros(len(log.names))
     for part in log.stretches():
@@ -49,8 +41,11 @@ def regret(log: Log, compared: Differences) -> Regret:
     return Regret(low, high, bool(compared.steady.any()))
 
 
-def bad_rounds(log: Log, compared: Differences, epsilons: Sequence[float]) -> tuple[tuple[BadRounds, ...], GapCourse]:
-    """Every decision of a complete log is judged by all that is known at its end."""
+def bad_rounds(log: Log, compared: Differences, epsilons: Sequence[float]) -> tuple[tuple[BadRounds, ...], Array]:
+    """Every decision of a complete log is judged by all that is known at its end.
+
+    Also gives the lower and the upper limit on the policy gap, averaged over each stretch of the log.
+    """
     scale = np.ptp(log.reward_range)
     levels = np.array(epsilons, dtype=float)[:, None, None] / scale
     counts, course = np.zeros((len(epsilons), 2), dtype=int), []
@@ -64,4 +59,4 @@ def bad_rounds(log: Log, compared: Differences, epsilons: Sequence[float]) -> tu
         counts += np.count_nonzero(exceeds(gaps, levels), axis=-1)
         course.append(scale * gaps.mean(axis=1))
     rounds = tuple(BadRounds(epsilon, *limits) for epsilon, limits in zip(epsilons, counts.tolist(), strict=True))
-    return rounds, GapCourse(*np.transpose(course))
+    return rounds, np.transpose(course)

@@ -124,24 +124,19 @@ def read_log(
     decimal: str | None,
 ) -> Log:
     """The decisions in a file. `arm`, `reward` and `probability` name columns that have unusual names."""
-    usual = columns.USUAL_NAMES
-    kinds: dict[str, type] = dict.fromkeys([columns.ID, *usual[columns.UNIT], *usual[columns.ARM], arm or ""], str)
-    kinds |= dict.fromkeys(
-        [*usual[columns.REWARD], *usual[columns.PROBABILITY], reward or "", probability or ""], float
-    )
+    kinds: dict[str | None, type] = dict.fromkeys([columns.ID, *columns.UNIT, *columns.ARM, arm], str)
+    kinds |= dict.fromkeys([*columns.REWARD, *columns.PROBABILITY, reward, probability], float)
     kinds = {column_key(name): kind for name, kind in kinds.items() if name}
 
     def foresee(column: str) -> type | None:
         return float if column.startswith(columns.ARM_PREFIX) else kinds.get(column_key(column))
 
     table = read_table(path, sheet=sheet, decimal=decimal, foresee=foresee).where(where)
-    arm = table.need(usual[columns.ARM], _ours(table, columns.ARM, arm), "--arm")
-    reward = table.need(usual[columns.REWARD], _ours(table, columns.REWARD, reward), "--reward")
-    probability = table.find(
-        usual[columns.PROBABILITY], _ours(table, columns.PROBABILITY, probability), "--probability"
-    )
+    arm = table.need(columns.ARM, _ours(table, columns.ARM, arm), "--arm")
+    reward = table.need(columns.REWARD, _ours(table, columns.REWARD, reward), "--reward")
+    probability = table.find(columns.PROBABILITY, _ours(table, columns.PROBABILITY, probability), "--probability")
     arm_columns = {
-        normal(column.removeprefix(columns.ARM_PREFIX).strip()): column
+        as_read(column.removeprefix(columns.ARM_PREFIX)): column
         for column in table.columns
         if column.startswith(columns.ARM_PREFIX)
     }
@@ -155,9 +150,14 @@ def read_log(
     return Log(table.name, names, arms, rewards, reward_range, chosen, by_arm, _repeats(table))
 
 
-def _ours(table: Table, name: str, chosen: str | None) -> str | None:
+def as_read(arm: object) -> str:
+    """An arm's name as it comes back from a file."""
+    return normal(str(arm)).strip()
+
+
+def _ours(table: Table, usual: Sequence[str], chosen: str | None) -> str | None:
     """A column with our own name for it wins over those with other usual names."""
-    return name if chosen is None and name in table.columns else chosen
+    return usual[0] if chosen is None and usual[0] in table.columns else chosen
 
 
 def _arms(table: Table, column: str, listed: list[str]) -> tuple[tuple[str, ...], Array]:
@@ -166,6 +166,10 @@ def _arms(table: Table, column: str, listed: list[str]) -> tuple[tuple[str, ...]
         len(seen) <= MAX_COMPARED_ARMS,
         f"{column} in {table.name} has {len(seen):,} values and the limit is {MAX_COMPARED_ARMS:,} arms; "
         "name the column of arms with --arm.",
+    )
+    require(
+        len(listed) <= MAX_COMPARED_ARMS,
+        f"{len(listed):,} arms are too many to compare; the limit is {MAX_COMPARED_ARMS:,}.",
     )
     names = listed or sorted(seen, key=_natural_order)
     position = {name: at for at, name in enumerate(names)}
@@ -212,5 +216,5 @@ def _repeats(table: Table) -> int:
     """Refuse a decision that is logged twice, and count the rows of units that were seen before."""
     for column in table.matching([columns.ID]):
         table.check(~table.repeats(column), column, "an earlier row has that id, so keep only one of them")
-    units = table.matching(columns.USUAL_NAMES[columns.UNIT])
+    units = table.matching(columns.UNIT)
     return int(table.repeats(units[0]).sum()) if units else 0

@@ -99,7 +99,7 @@ def _traffic_plot(audit: Audit) -> page.Plot:
 
 
 def _gap_plot(audit: Audit) -> page.Plot:
-    edges, (low, high) = _merged(audit, np.array(audit.course.gap) * audit.course.pulls.sum(axis=1))
+    edges, (low, high) = _merged(audit, audit.course.gap * audit.course.pulls.sum(axis=1))
     with style.figure(height=2.6) as figure:
         axes = figure.subplots()
         axes.stairs(high, edges, baseline=low, fill=True, color=style.COLORS[0], alpha=0.35)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from acebandits.errors import finite_number, require, suggestion
-from acebandits.live.audits.logs import ROUNDING, Log
+from acebandits.live.audits.logs import ROUNDING, Log, as_read
 from acebandits.live.audits.split import SplitCheck
 from acebandits.live.confidence.betting import centre, margin
 from acebandits.numerics.arrays import Array
@@ -35,7 +35,7 @@ class TargetValue:
 def target_probabilities(target: Target, names: Sequence[str]) -> Array:
     """From "uniform", an arm's name, a probability for each arm in order, or probabilities by name."""
     if np.isscalar(target):  # arms are often numbered
-        target = str(target)
+        target = as_read(target)
     if isinstance(target, str):
         if target == "uniform" and target not in names:
             return np.full(len(names), 1 / len(names))
@@ -43,7 +43,7 @@ def target_probabilities(target: Target, names: Sequence[str]) -> Array:
             return target_probabilities({target: 1.0}, names)
         given: Sequence[object] = target.split(",")
     elif isinstance(target, Mapping):
-        by_name = {str(name): share for name, share in target.items()}
+        by_name = {as_read(name): share for name, share in target.items()}
         for name in by_name:
             require(name in names, f"the target's arm {name!r} is not in the log; {suggestion(name, names)}")
         given = [by_name.get(name, 0.0) for name in names]

@@ -16,7 +16,9 @@ from acebandits.limits import MAX_PAIRED_ARMS
 from acebandits.live.confidence.betting import ratio
 from acebandits.numerics.arrays import Array
 
-FIELDS = 8
+# What the fields are called where they are saved. These names are part of the format.
+_SAVED_AS = ("pulls", "pulls_2", "forced", "received", "received_2", "sums", "sums_2", "squares_2")
+FIELDS = len(_SAVED_AS)
 (
     PULLS,  # Σu over decisions
     PULLS_2,  # Σu²
@@ -42,25 +44,42 @@ def widened(evidence: Array, arms: int) -> Array:
     return wider
 
 
-def of_decisions(arms: Array, probabilities: Array, rewards: Array) -> Array:
-    """The evidence of decisions: the index of each arm pulled, and a row of probabilities for each.
+def to_dict(evidence: Array) -> dict[str, Any]:
+    return {name: evidence[..., field].tolist() for field, name in enumerate(_SAVED_AS)}
 
-    An arm that was unavailable has probability 0. A reward that is not known is NaN.
+
+def from_dict(saved: dict[str, Any]) -> Array:
+    evidence = empty(len(saved["pulls"]))
+    if len(evidence):
+        for field, name in enumerate(_SAVED_AS):
+            evidence[..., field] = saved[name]
+    return evidence
+
+
+def amounts(rewards: Array) -> Array:
+    """What each decision adds, as four rows: a pull, a reward received unless it is NaN, that and its square."""
+    known = ~np.isnan(rewards)
+    values = np.where(known, rewards, 0.0)
+    return np.array([np.ones(len(rewards)), known, values, values**2])
+
+
+def of_decisions(arms: Array, probabilities: Array, added: Array) -> Array:
+    """The evidence of decisions: the arm, a row of probabilities and a column of `amounts` for each.
+
+    Those with the same arm and probabilities may be given as one. An unavailable arm has probability 0.
     """
     weights = _weights(probabilities[np.arange(len(arms)), arms, None], probabilities)
-    forced = np.count_nonzero(probabilities, axis=1) == 1
-    return tally(probabilities.shape[1], arms, weights, rewards, forced)
+    return of_weights(probabilities.shape[1], arms, weights, np.count_nonzero(probabilities, axis=1) == 1, added)
 
 
-def of_totals(arms: Array, probabilities: Array, totals: Array) -> Array:
-    """The evidence of groups of decisions, each with one arm and one row of probabilities.
-
-    `totals` has four rows: new decisions, rewards received, their sum and the sum of their squares.
-    """
-    weights = _weights(probabilities[np.arange(len(arms)), arms, None], probabilities)
-    forced = np.count_nonzero(probabilities, axis=1, keepdims=True) == 1
-    pulls, *of_rewards = totals[..., None]
-    return _by_arm(probabilities.shape[1], arms, weights, pulls, forced * pulls, *of_rewards)
+def of_weights(count: int, arms: Array, weights: Array, forced: Array, added: Array) -> Array:
+    """The same on `count` arms, where each decision's weight in each column of evidence is given."""
+    columns = weights.shape[1]
+    cells = (arms[:, None].astype(np.intp) * columns + np.arange(columns)).ravel()
+    pulls, *of_rewards = added[..., None]
+    terms = _terms(weights, pulls, forced[:, None] * pulls, *of_rewards)
+    totals = [np.bincount(cells, term.ravel(), count * columns) for term in terms]
+    return np.stack(totals, axis=-1).reshape(count, columns, FIELDS)
 
 
 def of_groups(probabilities: Array, pulls: Array, sums: Array, squares: Array) -> Array:
@@ -69,20 +88,6 @@ def of_groups(probabilities: Array, pulls: Array, sums: Array, squares: Array) -
     forced = pulls * (np.count_nonzero(probabilities, axis=-1, keepdims=True) == 1)
     totals = (total[..., None] for total in (pulls, forced, pulls, sums, squares))
     return np.stack(np.broadcast_arrays(*_terms(weights, *totals)), axis=-1)
-
-
-def tally(count: int, arms: Array, weights: Array, rewards: Array, forced: Array) -> Array:
-    """Evidence on `count` arms from decisions whose weights are given, one column of evidence each."""
-    known = ~np.isnan(rewards)[:, None]
-    values = np.where(known, rewards[:, None], 0.0)
-    return _by_arm(count, arms, weights, 1.0, forced[:, None], known, values, values**2)
-
-
-def _by_arm(count: int, arms: Array, weights: Array, *amounts: Any) -> Array:
-    columns = weights.shape[1]
-    cells = (arms[:, None].astype(np.intp) * columns + np.arange(columns)).ravel()
-    totals = [np.bincount(cells, term.ravel(), count * columns) for term in _terms(weights, *amounts)]
-    return np.stack(totals, axis=-1).reshape(count, columns, FIELDS)
 
 
 def _weights(own: Array, rivals: Array) -> Array:

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acebandits.errors import require
-from acebandits.limits import MAX_COMPARED_ARMS
 from acebandits.live.confidence.betting import centre, margin, ratio
 from acebandits.live.confidence.evidence import FORCED, PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2
 from acebandits.numerics.arrays import Array
@@ -79,7 +77,6 @@ def differences(evidence: Array, confidence: float = CONFIDENCE, steady: bool | 
     compared as if rates were steady. `steady=True` assumes that for all pairs, and `steady=False` for none.
     """
     count = evidence.shape[-3]
-    require(count <= MAX_COMPARED_ARMS, f"{count:,} arms are too many to compare; the limit is {MAX_COMPARED_ARMS:,}.")
     shape = (*evidence.shape[:-2], count)
     if evidence.shape[-2] > 1:
         paired = evidence[..., 1:, :]

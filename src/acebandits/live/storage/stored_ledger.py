@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from acebandits.live.confidence import evidence
 from acebandits.live.decision import Offer
-from acebandits.live.ledger import Entry, Stretch, evidence_from_dict, evidence_to_dict, unblanked
+from acebandits.live.ledger import Entry, Stretch, unblanked
 from acebandits.live.storage import schema
 from acebandits.numerics.arrays import Array
 
@@ -82,12 +82,12 @@ class StoredLedger:
     def read_evidence(self) -> Array:
         table = schema.evidence.c
         saved = self._connection.scalar(sa.select(table.totals).where(table.experiment == self.experiment))
-        return evidence.empty(0) if saved is None else evidence_from_dict(json.loads(saved))
+        return evidence.empty(0) if saved is None else evidence.from_dict(json.loads(saved))
 
     def write_evidence(self, totals: Array, tallied: int) -> None:
         table = schema.evidence
         self._connection.execute(table.delete().where(table.c.experiment == self.experiment))
-        saved = json.dumps(evidence_to_dict(totals))
+        saved = json.dumps(evidence.to_dict(totals))
         self._connection.execute(table.insert(), {"experiment": self.experiment, "totals": saved})
 
     def _find(self, query: sa.Executable, keys: list[Any]) -> Iterator[Any]:
