@@ -12,7 +12,6 @@ from acebandits.cli.output import note, print_json, print_table
 from acebandits.errors import require
 
 if TYPE_CHECKING:
-    from acebandits.live.core import LiveStatus
     from acebandits.live.experiment import Experiment
 
 live = App(name="live", help="Run a policy on real traffic, durably.")
@@ -261,6 +260,7 @@ def status(
     steady
         Declare that the arms' rates do not drift over time.
     """
+    from acebandits.live import progress
     from acebandits.live.confidence import wording
 
     with common.open(database) as experiment:
@@ -272,7 +272,7 @@ def status(
     table = wording.arm_table(found)
     shares = (_share(*pair, found.retired) for pair in found.probabilities.items())
     print_table([*table.headers, "traffic now"], ([*row, share] for row, share in zip(table.rows, shares, strict=True)))
-    print("", *_progress(found), sep="\n")
+    print("", *progress.sentences(found), sep="\n")
 
 
 @live.command(sort_key=7)
@@ -295,27 +295,6 @@ def export(database: Database, /, out: Path, *, common: Common = _USUAL) -> None
     else:
         left_out = "" if rules.window is None else ", without those whose window is open"
         print(f"Decisions written{left_out}: {count:,}. To audit them:\n{shlex.join(words)}")
-
-
-def _progress(status: "LiveStatus") -> list[str]:
-    from acebandits.live.confidence.wording import number
-
-    sentences = [
-        f"Decisions by {status.policy}: {status.decisions:,}. "
-        f"Policy gap now: at most {number(status.policy_gap)}, with {100 * status.confidence:g}% confidence."
-    ]
-    if status.epsilon is not None and status.certain_arm is None:
-        sentences.append(f"No arm is certainly within ε = {number(status.epsilon)} of the best yet.")
-    if status.open_windows:
-        sentences.append(f"Not counted until their window closes: {status.open_windows:,}.")
-    if missing := sum(arm.missing for arm in status.arms):
-        sentences.append(
-            f"Rewards missing: {missing:,}. Means use the rest, and intervals allow for them being anything. "
-            "If silence means no conversion, send 0 or use a window."
-        )
-    if status.awaiting_update:
-        sentences.append(f"Rewards that the policy acts on at the next update: {status.awaiting_update:,}.")
-    return sentences
 
 
 def _print_arms(experiment: "Experiment", json: bool, **more: int) -> None:

@@ -8,7 +8,6 @@ all of its input before it changes anything.
 import math
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -16,9 +15,10 @@ import numpy as np
 
 from acebandits.errors import InputError, require
 from acebandits.live.confidence import evidence
-from acebandits.live.confidence.status import Status, status
+from acebandits.live.confidence.status import status
 from acebandits.live.decision import Decision, Label, Offer, StandIn
 from acebandits.live.ledger import Ledger, Stretch
+from acebandits.live.progress import LiveStatus
 from acebandits.live.rules import Rules
 from acebandits.live.running_policy import RunningPolicy
 from acebandits.numerics.arrays import Array, Ints
@@ -33,17 +33,6 @@ _MOST_LATE = 128  # They are part of the state, which an experiment writes at ev
 
 class LateRewardError(InputError):
     """A reward came after its window had closed."""
-
-
-@dataclass(frozen=True)
-class LiveStatus(Status):
-    policy: str
-    reward_range: tuple[float, float]
-    probabilities: dict[str, float]  # Those of the next decision.
-    retired: tuple[str, ...]
-    decisions: int
-    open_windows: int  # Decisions that do not count yet.
-    awaiting_update: int  # Rewards that the policy does not act on yet.
 
 
 class Core:

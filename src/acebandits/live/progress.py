@@ -1,0 +1,36 @@
+"""What the status of a running experiment has that an audit's has not."""
+
+from dataclasses import dataclass
+
+from acebandits.live.confidence.status import Status
+from acebandits.live.confidence.wording import number
+
+
+@dataclass(frozen=True)
+class LiveStatus(Status):
+    policy: str
+    reward_range: tuple[float, float]
+    probabilities: dict[str, float]  # Those of the next decision.
+    retired: tuple[str, ...]
+    decisions: int
+    open_windows: int  # Decisions that do not count yet.
+    awaiting_update: int  # Rewards that the policy does not act on yet.
+
+
+def sentences(status: LiveStatus) -> list[str]:
+    said = [
+        f"Decisions by {status.policy}: {status.decisions:,}. "
+        f"Policy gap now: at most {number(status.policy_gap)}, with {100 * status.confidence:g}% confidence."
+    ]
+    if status.epsilon is not None and status.certain_arm is None:
+        said.append(f"No arm is certainly within ε = {number(status.epsilon)} of the best yet.")
+    if status.open_windows:
+        said.append(f"Not counted until their window closes: {status.open_windows:,}.")
+    if missing := sum(arm.missing for arm in status.arms):
+        said.append(
+            f"Rewards missing: {missing:,}. Means use the rest, and intervals allow for them being anything. "
+            "If silence means no conversion, send 0 or use a window."
+        )
+    if status.awaiting_update:
+        said.append(f"Rewards that the policy acts on at the next update: {status.awaiting_update:,}.")
+    return said
