@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import acebandits as ace
-from acebandits.planning.outcomes import mean_of
 from acebandits.tables import write_csv
 
 COUNTS = "variant,visitors,conversions\ncontrol,300,60\nb,300,108\nc,300,132\n"
@@ -61,7 +60,7 @@ def test_a_real_agent_agrees(tmp_path, text, group, options):
     planned = np.column_stack([course.lost[:, -1], course.bad_days[:, -1], course.certain_day])
     for figures in (real, planned):  # Never counts as the day after the test.
         figures[:, 2] = figures[:, 2].clip(max=outcome.test_days + 1)
-    error = mean_of(real - planned)
+    error = ace.Estimate.of(real - planned)
     assert np.all(abs(error.mean) <= 4.6 * error.se + 1e-9)
     # The comparison is sharp enough to notice a day's shift, or a tenth of the loss.
     assert 4.6 * error.se[0] < 0.1 * outcome.lost.mean

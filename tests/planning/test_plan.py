@@ -103,7 +103,7 @@ def test_the_best_variant_for_revenue_may_convert_less(tmp_path):
 
 def test_quantiles_of_days_and_shares_have_exact_intervals():
     days = np.append(np.arange(1.0, 86), [np.inf] * 15)
-    outcome = Outcome("", "policy", "", 0, Course(None, None, None, days, None), None, None)
+    outcome = Outcome("", "policy", "", 0, Course(None, None, None, days, None, None), None)
     assert outcome.certain_by(0.5) == (50, 40, 61)
     assert outcome.certain_by(0.9) == (None, 84, None)
     assert share_of(np.zeros(100, bool)).high == pytest.approx(1 - 0.025**0.01)
@@ -135,6 +135,7 @@ def test_runs_that_are_played_in_groups_keep_their_own_truths(monkeypatch, count
         (TWO, ["--control", "contrl"], "'contrl' is not an arm; did you mean 'control'"),
         (TWO, ["--lift", "0.05"], "give a percentage.*--epsilon"),
         (TWO, ["--lift", "0%"], "above 0"),
+        (TWO, ["--lift", ""], "give a percentage"),
         (TWO, ["--lift", "5%", "--epsilon", "0.01"], "only one"),
         (TWO, ["--epsilon", "5"], "no variant can differ"),
         (TWO, ["--baseline", "3"], "below 100%"),

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import acebandits as ace
 from acebandits.planning.posterior import draw_order_values, draw_rates
-from acebandits.planning.sizes import visitors_per_arm
+from acebandits.planning.question import visitors_per_arm
 from acebandits.planning.worlds import Worlds
 
 

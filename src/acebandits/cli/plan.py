@@ -1,5 +1,6 @@
 """`acebandits plan`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -11,86 +12,58 @@ from acebandits.cli.output import note, print_json, print_table
 _DETAIL = Parameter(group=Group("Finer control"))
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions:
+    """The keywords of `acebandits.plan`."""
+
+    per_day: float
+    """The visitors a day, over all variants."""
+    days: float
+    """The length of the plan."""
+    control: str | None = None
+    """The variant in use now. By default the one named control, or the first."""
+    lift: str | None = None
+    """The smallest lift that matters, as a share of the control's rate. 5% by default: from 3% to 3.15%."""
+    epsilon: float | None = None
+    """The same as an amount a visitor, such as 0.0015, in place of --lift."""
+    update_every: str = "1d"
+    """The time between updates of the policy, such as 6h or 7d."""
+    value: float | None = None
+    """What a conversion is worth."""
+    policies: Annotated[list[str] | None, Parameter(name="--policy")] = None
+    """A policy to compare, such as beta-thompson. May be repeated. By default, a few that suit the metric."""
+    baseline: str | None = None
+    """The conversion rate that you expect, such as 3%. Needed only if the file has no conversions yet."""
+    ab_days: Annotated[float | None, _DETAIL] = None
+    """The length of the A/B test. By default, the days that it needs, as far as they fit in the plan."""
+    spread: Annotated[str, _DETAIL] = "15%"
+    """By how much variants usually differ, as a standard deviation. The counts outweigh it."""
+    cap: Annotated[float | None, _DETAIL] = None
+    """For revenue: a greater order counts as this. By default about one order in a hundred is greater."""
+    runs: Annotated[float | None, _DETAIL] = None
+    """The number of simulated experiments: 1,000 by default, and fewer for many variants or updates."""
+    seed: Annotated[int, _DETAIL] = 1
+    """The same seed gives the same numbers."""
+    workers: Annotated[int | None, _DETAIL] = None
+    """The number of threads. By default, one for each core."""
+
+
 def plan(
-    *,
-    source: BanditOptions = NO_BANDIT,
-    per_day: float,
-    days: float,
-    control: str | None = None,
-    lift: str | None = None,
-    epsilon: float | None = None,
-    update_every: str = "1d",
-    value: float | None = None,
-    policy: list[str] | None = None,
-    baseline: str | None = None,
-    json: bool = False,
-    out: Path | None = None,
-    ab_days: Annotated[float | None, _DETAIL] = None,
-    spread: Annotated[str | None, _DETAIL] = None,
-    cap: Annotated[float | None, _DETAIL] = None,
-    runs: Annotated[float | None, _DETAIL] = None,
-    seed: Annotated[int, _DETAIL] = 1,
-    workers: Annotated[int | None, _DETAIL] = None,
+    *, source: BanditOptions = NO_BANDIT, options: PlanOptions, json: bool = False, out: Path | None = None
 ) -> None:
     """Say which policy to run on your variants, or whether a plain A/B test is better, and what each costs.
 
     Parameters
     ----------
-    per_day
-        The visitors a day, over all variants.
-    days
-        The length of the plan.
-    control
-        The variant in use now. By default the one named control, or the first.
-    lift
-        The smallest lift that matters, as a share of the control's rate. 5% by default: from 3% to 3.15%.
-    epsilon
-        The same as an amount a visitor, such as 0.0015, in place of --lift.
-    update_every
-        The time between updates of the policy, such as 6h or 7d.
-    value
-        What a conversion is worth.
-    policy
-        A policy to compare, such as beta-thompson. May be repeated. By default, a few that suit the metric.
-    baseline
-        The conversion rate that you expect, such as 3%. Needed only if the file has no conversions yet.
     json
         Print JSON.
     out
         A folder for a one-page report with plots.
-    ab_days
-        The length of the A/B test. By default, the days that it needs, as far as they fit in the plan.
-    spread
-        By how much variants usually differ, as a standard deviation. 15% by default; the counts outweigh it.
-    cap
-        For revenue: a greater order counts as this. By default about one order in a hundred is greater.
-    runs
-        The number of simulated experiments: 1,000 by default, and fewer for many variants or updates.
-    seed
-        The same seed gives the same numbers.
-    workers
-        The number of threads. By default, one for each core.
     """
-    from acebandits.planning import inputs, planner, wording
+    from acebandits.planning import planner, wording
 
-    found = planner.plan(
-        source.totals(),
-        per_day=per_day,
-        days=days,
-        control=control,
-        lift=lift,
-        epsilon=epsilon,
-        update_every=update_every,
-        value=value,
-        policies=policy,
-        ab_days=ab_days,
-        baseline=baseline,
-        spread=spread or inputs.USUAL_SPREAD,
-        cap=cap,
-        runs=runs,
-        seed=seed,
-        workers=workers,
-    )
+    found = planner.plan(source.totals(), **vars(options))
     if out is not None:
         note(f"Wrote {found.report(out)}")
     if json:

@@ -1,9 +1,12 @@
 """Which way to go. Every comparison is made run by run, on the same truths."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from acebandits.planning.outcomes import Outcome
+
+if TYPE_CHECKING:
+    from acebandits.planning.plans import Plan
 
 # The chances of ending on a bad arm that count as small, as too large to call an answer, and as settled.
 ACCEPTED_RISK = 0.05
@@ -22,33 +25,28 @@ class Advice(NamedTuple):
     rival: Outcome  # The best of the other kind: an A/B test for a policy, and a policy for an A/B test.
 
 
-def advise(
-    policies: Sequence[Outcome],
-    ab_tests: Sequence[Outcome],
-    ship_now: Outcome | None,
-    *,
-    blind_risk: float,
-    best_total: float,
-) -> Advice:
-    """`blind_risk` is that of picking an arm by lot, and `best_total` is what the best arm alone would earn."""
-    planned, cheapest_test = ab_tests[0], min(ab_tests, key=_loss)
-    safe = [p for p in policies if p.chance_wrong.mean <= ACCEPTED_RISK or p.safety_over(planned).high >= 0]
-    policy = _favourite(safe or policies)
-    unbeaten = [test for test in ab_tests if not (safe and _beats(policy, test, best_total))]
+def advise(plan: "Plan") -> Advice:
+    safe = [p for p in plan.policies if p.chance_wrong.mean <= ACCEPTED_RISK or p.safety_over(plan.ab_test).high >= 0]
+    policy = _favourite(safe or plan.policies)
+    unbeaten = [test for test in plan.ab_tests if not (safe and _beats(policy, test, worthwhile_saving(plan)))]
     if unbeaten:
         advice = Advice("ab_test", min(unbeaten, key=_loss), policy)
     else:
-        advice = Advice("policy", policy, cheapest_test)
+        advice = Advice("policy", policy, min(plan.ab_tests, key=_loss))
 
-    if ship_now is not None and ship_now.chance_wrong.high <= SETTLED_RISK:
+    if plan.no_tests and plan.no_tests[-1].chance_wrong.high <= SETTLED_RISK:
         return advice._replace(verdict="already_settled")
-    if least_risk([*policies, *ab_tests]) > min(HOPELESS_RISK, blind_risk / 2):
+    if least_risk(plan) > min(HOPELESS_RISK, plan.blind_risk / 2):
         return advice._replace(verdict="too_little_traffic")
     return advice
 
 
-def least_risk(outcomes: Sequence[Outcome]) -> float:
-    return float(min(outcome.chance_wrong.mean for outcome in outcomes))
+def least_risk(plan: "Plan") -> float:
+    return float(min(outcome.chance_wrong.mean for outcome in plan.experiments))
+
+
+def worthwhile_saving(plan: "Plan") -> float:
+    return WORTHWHILE_SAVING * plan.schedule.visitors * float(plan.worlds.means.max(axis=1).mean())
 
 
 def _loss(outcome: Outcome) -> float:
@@ -62,7 +60,6 @@ def _favourite(policies: Sequence[Outcome]) -> Outcome:
     return max(level, key=lambda policy: (policy.chance_certain.mean, -_loss(policy)))
 
 
-def _beats(policy: Outcome, test: Outcome, best_total: float) -> bool:
+def _beats(policy: Outcome, test: Outcome, worthwhile: float) -> bool:
     saving = policy.saving_over(test)
-    is_cheaper = saving.low > WORTHWHILE_SAVING * best_total
-    return bool(is_cheaper or (saving.high >= 0 and policy.safety_over(test).low > WORTHWHILE_SAFETY))
+    return bool(saving.low > worthwhile or (saving.high >= 0 and policy.safety_over(test).low > WORTHWHILE_SAFETY))

@@ -17,8 +17,6 @@ from acebandits.live.decision import arm_names as live_names
 from acebandits.planning.schedule import Schedule
 from acebandits.planning.worlds import Worlds
 
-USUAL_LIFT = "5%"
-USUAL_SPREAD = "15%"
 _RUNS, _FEWEST_RUNS = 1000, 200
 
 
@@ -63,7 +61,8 @@ def checked_epsilon(worlds: Worlds, control: str, lift: str | None, epsilon: flo
     mean = float(worlds.usual_means[worlds.names.index(control)])
     if epsilon is None:
         require(mean > 0, "the control never converts, so a lift cannot be a share of it; give --epsilon.")
-        share = percentage(lift or USUAL_LIFT, "the lift", " of the control's mean, or an amount with --epsilon")
+        lift = "5%" if lift is None else lift
+        share = percentage(lift, "the lift", " of the control's mean, or an amount with --epsilon")
         epsilon = float(f"{share * mean:.4g}")
     epsilon = positive(epsilon, "epsilon")
     require(

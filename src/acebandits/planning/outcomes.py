@@ -12,8 +12,6 @@ from acebandits.numerics.arrays import Array
 from acebandits.planning.courses import Course
 from acebandits.results.estimates import Estimate
 
-Kind = Literal["policy", "ab_test", "no_test"]
-
 
 class Day(NamedTuple):
     """A quantile of the day of certainty and its interval. None is "not within the plan"."""
@@ -26,21 +24,20 @@ class Day(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Outcome:
     name: str
-    kind: Kind
+    kind: Literal["policy", "ab_test", "no_test"]
     policy: str | None  # What to run live; None without a test.
     test_days: int  # For how long traffic is split.
     course: Course
-    is_wrong: Array  # By run: whether it ended on an arm more than ε below the best.
     value: float | None  # Money for each unit of reward.
 
     @cached_property
     def lost(self) -> Estimate:
         """Reward lost against the best arm: conversions, or revenue."""
-        return mean_of(self.course.lost[:, -1])
+        return Estimate.of(self.course.lost[:, -1])
 
     @property
     def conversions_lost(self) -> Estimate:
-        return mean_of(self.course.conversions_lost[:, -1])
+        return Estimate.of(self.course.conversions_lost[:, -1])
 
     @property
     def money_lost(self) -> Estimate | None:
@@ -48,11 +45,11 @@ class Outcome:
 
     @property
     def bad_days(self) -> Estimate:
-        return mean_of(self.course.bad_days[:, -1])
+        return Estimate.of(self.course.bad_days[:, -1])
 
     @cached_property
     def chance_wrong(self) -> Estimate:
-        return share_of(self.is_wrong)
+        return share_of(self.course.is_wrong)
 
     @property
     def chance_certain(self) -> Estimate:
@@ -68,11 +65,11 @@ class Outcome:
 
     def saving_over(self, other: "Outcome") -> Estimate:
         """How much less reward it loses, compared run by run."""
-        return mean_of(other.course.lost[:, -1] - self.course.lost[:, -1])
+        return Estimate.of(other.course.lost[:, -1] - self.course.lost[:, -1])
 
     def safety_over(self, other: "Outcome") -> Estimate:
         """How much less often it ends on a bad arm, compared run by run."""
-        return mean_of(other.is_wrong.astype(float) - self.is_wrong)
+        return Estimate.of(other.course.is_wrong.astype(float) - self.course.is_wrong)
 
     def to_dict(self, ab_test: "Outcome") -> dict[str, Any]:
         return {
@@ -87,10 +84,6 @@ class Outcome:
             "days_until_certain": {"median": self.certain_by(0.5)._asdict(), "p90": self.certain_by(0.9)._asdict()},
             "saving_over_ab_test": self.saving_over(ab_test).to_dict(),
         }
-
-
-def mean_of(values: Array) -> Estimate:
-    return Estimate.of(values, np.ones(len(values)))
 
 
 def share_of(events: Array) -> Estimate:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -10,27 +11,23 @@ from acebandits.bandits.files import FileOptions
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import require, whole_number
 from acebandits.live.confidence.status import checked_control
-from acebandits.planning import wording
+from acebandits.planning import inputs
 from acebandits.planning.advice import ACCEPTED_RISK
-from acebandits.planning.courses import Course, Stage
-from acebandits.planning.inputs import (
-    USUAL_SPREAD,
-    checked_baseline,
-    checked_epsilon,
-    checked_runs,
-    checked_totals,
-    on_one_line,
-    percentage,
-    positive,
-)
-from acebandits.planning.lineup import lineup
-from acebandits.planning.outcomes import Kind, Outcome
+from acebandits.planning.courses import Course, play, ship
+from acebandits.planning.outcomes import Outcome
 from acebandits.planning.plans import Plan
+from acebandits.planning.question import Question
 from acebandits.planning.schedule import Schedule
-from acebandits.planning.sizes import Size
 from acebandits.planning.worlds import Worlds
-from acebandits.policies.catalogue import PolicyLike
+from acebandits.policies.builtin.uniform import Uniform
+from acebandits.policies.catalogue import PolicyLike, as_policy
+from acebandits.policies.policy import Policy
+from acebandits.policies.settings import Setting
+from acebandits.results.estimates import plural
 from acebandits.simulation.progress import progress_bar
+
+# About this share of the traffic is split evenly under a floor.
+_EVEN_TRAFFIC = 0.2
 
 
 def plan(
@@ -46,7 +43,7 @@ def plan(
     policies: PolicyLike | Iterable[PolicyLike] | None = None,
     ab_days: float | None = None,
     baseline: str | float | None = None,
-    spread: str = USUAL_SPREAD,
+    spread: str = "15%",
     cap: float | None = None,
     runs: float | None = None,
     seed: int = 1,
@@ -85,47 +82,82 @@ def plan(
     runs, seed, workers, progress
         As in `simulate`. There are 1,000 runs by default, and fewer for many arms or updates.
     """
-    totals, schedule = checked_totals(arms, file_options), Schedule.of(per_day, days, update_every)
-    control = checked_control(totals.names, None if control is None else on_one_line(control))
+    totals, schedule = inputs.checked_totals(arms, file_options), Schedule.of(per_day, days, update_every)
+    control = checked_control(totals.names, None if control is None else inputs.on_one_line(control))
     seed = whole_number(seed, "the seed", 0, 2**64)
     worlds = Worlds.of(
         totals,
-        baseline=None if baseline is None else checked_baseline(baseline),
-        spread=percentage(spread, "the spread"),
-        cap=None if cap is None else positive(cap, "the cap"),
-        runs=checked_runs(runs, schedule, len(totals.names)),
+        baseline=None if baseline is None else inputs.checked_baseline(baseline),
+        spread=inputs.percentage(spread, "the spread"),
+        cap=None if cap is None else inputs.positive(cap, "the cap"),
+        runs=inputs.checked_runs(runs, schedule, len(totals.names)),
         seed=seed,
     )
     require(value is None or not worlds.orders, "revenue is money already; leave --value out.")
-    worth = 1.0 if worlds.orders else None if value is None else positive(value, "the value of a conversion")
-    epsilon = checked_epsilon(worlds, control, lift, epsilon)
-    test_days = min(Size.of(worlds, schedule, control, epsilon).days, schedule.days)
+    worth = 1.0 if worlds.orders else None if value is None else inputs.positive(value, "the value of a conversion")
+    question = Question(totals, worlds, schedule, control, inputs.checked_epsilon(worlds, control, lift, epsilon), seed)
     if ab_days is not None:
-        test_days = whole_number(ab_days, "the length of the A/B test in days", 1, schedule.days)
-    entrants = lineup(policies, worlds, schedule, epsilon)
-
-    def outcome(name: str, kind: Kind, policy: str | None, length: int, course: Course) -> Outcome:
-        is_wrong = worlds.is_bad(worlds.gaps[np.arange(len(worlds)), course.final_arm], epsilon)
-        return Outcome(name, kind, policy, length, course, is_wrong, worth)
+        ab_days = whole_number(ab_days, "the length of the A/B test in days", 1, schedule.days)
+    entrants = _entrants(question, policies)
 
     with progress_bar(len(worlds) * (len(entrants) + 1), progress) as on_runs:
-        stage = Stage(worlds, schedule, epsilon, seed, workers, on_runs)
-        played = [outcome(e.name, "policy", e.text, schedule.days, stage.play(e.policy)) for e in entrants]
-        split, leaders = stage.even_split()
+        played = tuple(
+            Outcome(name, "policy", text, schedule.days, play(question, policy, workers, on_runs), worth)
+            for name, text, policy in entrants
+        )
+        split = play(replace(question, schedule=replace(schedule, hours=24)), Uniform(), workers, on_runs)
+    tests, no_tests = _ab_tests(question, split, ab_days, worth), _no_tests(question, split, worth)
+    return Plan(**vars(question), policies=played, ab_tests=tests, no_tests=no_tests)
 
-    def ab_test(length: int) -> Outcome:
-        course = stage.ship(leaders[:, length - 1], split, length)
-        return outcome(f"A/B test for {wording.days(length)}", "ab_test", "uniform", length, course)
 
-    tests = [ab_test(test_days)]
-    if ab_days is None:  # A policy that beats only a needlessly long test has shown nothing.
-        risk = max(ACCEPTED_RISK, tests[0].is_wrong.mean())
-        safe = (test for test in map(ab_test, range(1, schedule.days + 1)) if test.is_wrong.mean() <= risk)
-        cheapest = min(safe, key=lambda test: test.course.lost[:, -1].mean())
-        tests += [cheapest] * (cheapest.test_days != test_days)
-    untested = {worlds.leader: "ship", worlds.names.index(control): "keep"} if not worlds.is_known else {}
-    no_tests = [
-        outcome(f"No test: {verb} {worlds.names[arm]!r}", "no_test", None, 0, stage.ship(np.full(len(worlds), arm)))
-        for arm, verb in reversed(untested.items())
+def _entrants(question: Question, policies: PolicyLike | Iterable[PolicyLike] | None) -> list[tuple[str, str, Policy]]:
+    """Each policy after its name in the plan, and the text that gives a live experiment the very same one."""
+    worlds = question.worlds
+    setting = Setting(len(worlds.names), worlds.scale, epsilons=(question.epsilon,), horizon=question.schedule.visitors)
+
+    def entrant(given: PolicyLike, name: str = "") -> tuple[str, str, Policy]:
+        policy = as_policy(given)
+        suited = policy.suited_to(setting)
+        text = str(suited) if suited.is_built_in() else given if isinstance(given, str) else f"YOUR_FILE.py:{suited}"
+        return name or str(policy), text, suited
+
+    if policies is not None:
+        several = list(policies) if isinstance(policies, Iterable) and not isinstance(policies, str) else [policies]
+        require(several, "no policy was given; name at least one, or leave them out for the usual ones.")
+        return list(map(entrant, several))
+    # Beta Thompson sampling takes every order to be as noisy as one at the cap, and so explores too much.
+    thompson = "student-thompson" if worlds.orders else "beta-thompson"
+    floor = float(f"{_EVEN_TRAFFIC / len(worlds.names):.1g}")
+    # From the least loss to the soonest proof, as benchmarks/plan.py measures them.
+    return [
+        entrant(thompson, "Thompson sampling"),
+        entrant(f"{thompson}:min_share={floor}", f"Thompson sampling with a {100 * floor:g}% floor"),
+        entrant("top-two-thompson", "top-two Thompson sampling"),
     ]
-    return Plan(totals, worlds, schedule, control, epsilon, seed, tuple(played), tuple(tests), tuple(no_tests))
+
+
+def _ab_tests(question: Question, split: Course, given_days: int | None, worth: float | None) -> tuple[Outcome, ...]:
+    def lasting(days: int) -> Outcome:
+        course = ship(question, split, days, split.leaders[:, days - 1])
+        return Outcome(f"A/B test for {plural(days, 'day')}", "ab_test", "uniform", days, course, worth)
+
+    if given_days is not None:
+        return (lasting(given_days),)
+    planned = lasting(min(question.required_size.days, question.schedule.days))
+    # A policy that beats only a needlessly long test has shown nothing.
+    risk = max(ACCEPTED_RISK, planned.course.is_wrong.mean())
+    safe = (test for test in map(lasting, range(1, question.schedule.days + 1)) if test.course.is_wrong.mean() <= risk)
+    cheapest = min(safe, key=lambda test: test.course.lost[:, -1].mean())
+    return (planned,) if cheapest.test_days == planned.test_days else (planned, cheapest)
+
+
+def _no_tests(question: Question, split: Course, worth: float | None) -> tuple[Outcome, ...]:
+    worlds = question.worlds
+    if question.totals.counts is None:  # The rates were given as the truth, so there is nothing to guess.
+        return ()
+
+    def showing(arm: int) -> Outcome:
+        name = f"No test: {'keep' if worlds.names[arm] == question.control else 'ship'} {worlds.names[arm]!r}"
+        return Outcome(name, "no_test", None, 0, ship(question, split, 0, np.full(len(worlds), arm)), worth)
+
+    return tuple(map(showing, dict.fromkeys([worlds.names.index(question.control), worlds.leader])))

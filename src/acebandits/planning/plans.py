@@ -7,25 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from acebandits.bandits.totals import ArmTotals
 from acebandits.planning import wording
 from acebandits.planning.advice import Advice, advise
 from acebandits.planning.outcomes import Outcome
-from acebandits.planning.schedule import Schedule
-from acebandits.planning.sizes import Size
-from acebandits.planning.worlds import Worlds
+from acebandits.planning.question import Question
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(Question):
     """Print it for the recommendation. Rewards are conversions, or capped revenue."""
 
-    totals: ArmTotals
-    worlds: Worlds
-    schedule: Schedule
-    control: str
-    epsilon: float  # The smallest lift that matters, in reward a visitor.
-    seed: int
     policies: tuple[Outcome, ...]
     ab_tests: tuple[Outcome, ...]  # The planned one, and then the cheapest if that is shorter.
     no_tests: tuple[Outcome, ...]  # Keeping the control, and then shipping the file's leader if that differs.
@@ -35,44 +26,16 @@ class Plan:
         return self.ab_tests[0]
 
     @property
+    def experiments(self) -> tuple[Outcome, ...]:
+        return *self.policies, *self.ab_tests
+
+    @property
     def outcomes(self) -> tuple[Outcome, ...]:
-        return *self.policies, *self.ab_tests, *self.no_tests
-
-    @property
-    def control_mean(self) -> float:
-        return float(self.worlds.usual_means[self.worlds.names.index(self.control)])
-
-    @property
-    def required_size(self) -> Size:
-        """The fixed A/B test that finds the smallest lift that matters."""
-        return Size.of(self.worlds, self.schedule, self.control, self.epsilon)
-
-    @property
-    def size_for_leader(self) -> Size | None:
-        """The fixed A/B test that finds the lift of the file's leader, if that is above the control."""
-        lift = float(self.worlds.usual_means[self.worlds.leader]) - self.control_mean
-        is_shown = self.totals.means[self.worlds.leader] > 0 and lift > 1e-6 * self.control_mean
-        return Size.of(self.worlds, self.schedule, self.control, lift) if is_shown else None
-
-    @property
-    def blind_risk(self) -> float:
-        """The chance that an arm picked by lot is more than ε below the best."""
-        return float(self.worlds.is_bad(self.worlds.gaps, self.epsilon).mean())
-
-    @property
-    def best_total(self) -> float:
-        """What showing everyone the best arm would earn."""
-        return self.schedule.visitors * float(self.worlds.means.max(axis=1).mean())
+        return *self.experiments, *self.no_tests
 
     @cached_property
     def advice(self) -> Advice:
-        return advise(
-            self.policies,
-            self.ab_tests,
-            self.no_tests[-1] if self.no_tests else None,
-            blind_risk=self.blind_risk,
-            best_total=self.best_total,
-        )
+        return advise(self)
 
     @property
     def recommendation(self) -> str:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acebandits.planning import wording
-from acebandits.planning.outcomes import Outcome, mean_of
 from acebandits.planning.plans import Plan
 from acebandits.results import page, style
+from acebandits.results.estimates import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,16 +39,12 @@ def write_report(plan: Plan, folder: str | os.PathLike[str]) -> Path:
     return page.write_report(folder, title, plan.recommendation, blocks, {"plan.json": plan.to_dict()})
 
 
-def _experiments(plan: Plan) -> list[Outcome]:
-    return [*plan.policies, *plan.ab_tests]
-
-
 def _loss_plot(plan: Plan) -> page.Plot:
     days, lines = np.arange(plan.schedule.days + 1), []
     with style.figure(*_SIZE) as figure:
         axes = figure.subplots()
-        for place, outcome in enumerate(_experiments(plan)):
-            lost = mean_of(np.pad(outcome.course.lost, ((0, 0), (1, 0))))
+        for place, outcome in enumerate(plan.experiments):
+            lost = Estimate.of(outcome.course.lost)
             lines += axes.plot(days, lost.mean, **style.line(place))
             axes.fill_between(days, lost.low, lost.high, color=style.line(place)["color"], alpha=0.15, linewidth=0)
         axes.set_ylabel("revenue lost" if plan.worlds.orders else "conversions lost")
@@ -62,7 +58,7 @@ def _proof_plot(plan: Plan) -> page.Plot:
     lines = []
     with style.figure(*_SIZE) as figure:
         axes = figure.subplots()
-        for place, outcome in enumerate(_experiments(plan)):
+        for place, outcome in enumerate(plan.experiments):
             days = np.arange(outcome.test_days + 1)
             shares = (outcome.course.certain_day[:, None] <= days).mean(axis=0)
             lines += axes.plot(days, shares, marker="o", markevery=[-1], clip_on=False, **style.line(place))
@@ -75,5 +71,5 @@ def _proof_plot(plan: Plan) -> page.Plot:
 def _by_day(axes: "Axes", plan: Plan, lines: "list[Line2D]") -> None:
     axes.set(xlabel="day", xlim=(0, plan.schedule.days))
     axes.locator_params(axis="x", integer=True)
-    names = [outcome.name for outcome in _experiments(plan)]
+    names = [outcome.name for outcome in plan.experiments]
     style.legend(axes, lines, names, loc="upper left", bbox_to_anchor=(1.01, 1))

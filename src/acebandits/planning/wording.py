@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from acebandits.planning.advice import WORTHWHILE_SAVING, least_risk
+from acebandits.planning.advice import least_risk, worthwhile_saving
 from acebandits.planning.outcomes import Day, Outcome
-from acebandits.planning.sizes import Size
-from acebandits.results.estimates import Estimate
+from acebandits.planning.question import Size
+from acebandits.results.estimates import Estimate, plural
 from acebandits.results.page import Table
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ NEVER = "not within the plan"
 
 
 def days(count: int) -> str:
-    return f"{count:,} day{'s' * (count != 1)}"
+    return plural(count, "day")
 
 
 def amount(value: float) -> str:
@@ -56,7 +56,7 @@ def recommendation(plan: "Plan") -> str:
             f"If you still want a test, run {_called(choice)}, which should bring {saving}."
         )
     if verdict == "too_little_traffic":
-        risk = least_risk([*plan.policies, *plan.ab_tests])
+        risk = least_risk(plan)
         guess = f"{_chance(plan.blind_risk)} for a blind pick"
         if plan.no_tests and (now := plan.no_tests[-1].chance_wrong.mean) <= risk:
             guess = f"{_chance(now)} for going with {leader!r} today"
@@ -94,7 +94,7 @@ def _chance(chance: float) -> str:
 def _saving(plan: "Plan", choice: Outcome, rival: Outcome, with_unit: bool = True) -> str:
     saving, is_revenue = choice.saving_over(rival), plan.worlds.orders is not None
     size = abs(saving.mean)
-    if saving.low <= 0 <= saving.high or size <= max(WORTHWHILE_SAVING * plan.best_total, not is_revenue):
+    if saving.low <= 0 <= saving.high or size <= max(worthwhile_saving(plan), not is_revenue):
         return f"about as {'much revenue' if is_revenue else 'many conversions'} as {_called(rival)}"
     direction = "more" if saving.mean > 0 else "less" if is_revenue else "fewer"
     unit = " in revenue" if is_revenue else " conversions"
@@ -110,7 +110,7 @@ def _proof(plan: "Plan", choice: Outcome) -> str:
         if late is None:
             return f"{expected}, though the chance that it does not come in time is {_chance(1 - chance)}."
         return f"{expected}." if late == median else f"{expected}, or by day {late} with bad luck."
-    surest = max([*plan.policies, *plan.ab_tests], key=lambda outcome: outcome.chance_certain.mean)
+    surest = max(plan.experiments, key=lambda outcome: outcome.chance_certain.mean)
     text = f"Do not count on statistical proof in that time: the chance of it is {_chance(chance)}"
     if surest.chance_certain.mean >= chance + 0.1:
         return f"{text}, against {_chance(surest.chance_certain.mean)} with {_called(surest)}."
@@ -212,7 +212,7 @@ def _needs(plan: "Plan", size: Size) -> str:
 
 def assumptions(plan: "Plan") -> list[str]:
     worlds, schedule = plan.worlds, plan.schedule
-    truth = "takes the rates given as the truth" if worlds.is_known else "draws true rates that fit your counts"
+    truth = "draws true rates that fit your counts" if plan.no_tests else "takes the rates given as the truth"
     unit = f"{mean(plan, plan.epsilon)} a visitor" if worlds.orders else f"{100 * plan.epsilon:.3g} points"
     notes = [
         f"Each of {len(worlds):,} simulated experiments {truth}, and starts afresh with {schedule.per_day:,} "

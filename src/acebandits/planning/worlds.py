@@ -11,7 +11,6 @@ from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import require
 from acebandits.numerics.arrays import Floats, Table
-from acebandits.numerics.threshold import exceeds
 from acebandits.planning.orders import Orders
 from acebandits.planning.posterior import draw_order_values, draw_rates
 from acebandits.simulation.random_bandits import RandomBandit
@@ -35,7 +34,6 @@ class Worlds:
     names: tuple[str, ...]
     rates: Table  # By run and arm.
     usual_means: Floats  # One figure for each arm: the file's own, where it rests on enough conversions.
-    is_known: bool = False  # Whether the rates were given as the truth, with no counts.
     orders: Orders | None = None  # None where each conversion counts as 1.
     order_values: Table | None = None  # The mean order before the cap, by run and arm.
 
@@ -52,7 +50,7 @@ class Worlds:
         if totals.counts is None:
             require(not is_revenue, f"{totals.metric!r} comes with no counts; add a column of visitors.")
             require(baseline is None, "every arm's rate is given already; leave --baseline out.")
-            return cls(totals.names, np.tile(totals.bandit().means, (runs, 1)), totals.means, is_known=True)
+            return cls(totals.names, np.tile(totals.bandit().means, (runs, 1)), totals.means)
 
         rng, visitors = np.random.default_rng(seed), totals.counts
         orders = Orders.of(totals, visitors, cap) if is_revenue else None
@@ -96,9 +94,6 @@ class Worlds:
     @cached_property
     def gaps(self) -> Table:
         return np.asarray(self.means.max(axis=1, keepdims=True) - self.means)
-
-    def is_bad(self, gaps: Table, epsilon: float) -> np.ndarray:
-        return np.asarray(exceeds(gaps / self.scale, epsilon / self.scale))
 
     @property
     def leader(self) -> int:

@@ -28,12 +28,12 @@ class Estimate:
         return cls(mean, mean * 0, mean, mean)
 
     @classmethod
-    def of(cls, values: ArrayLike, weights: Floats) -> "Estimate":
-        """From values with one run along the first axis."""
+    def of(cls, values: ArrayLike, weights: Floats | None = None) -> "Estimate":
+        """From values with one run along the first axis. Without weights, all runs count the same."""
         runs = np.asarray(values, dtype=float)
         table = np.ascontiguousarray(runs.reshape(len(runs), -1))
         moments = Moments(table.shape[1])
-        moments.call("add", table, np.ascontiguousarray(weights))
+        moments.call("add", table, np.ones(len(runs)) if weights is None else np.ascontiguousarray(weights))
         return moments.estimate().map(lambda part: part.reshape(runs.shape[1:])[()])
 
     def map(self, change: Any) -> "Estimate":

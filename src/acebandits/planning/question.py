@@ -1,0 +1,93 @@
+"""What a plan is asked, and what follows from that before any policy is played."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from acebandits.bandits.totals import ArmTotals
+from acebandits.numerics.arrays import Table
+from acebandits.numerics.threshold import exceeds
+from acebandits.planning.schedule import Schedule
+from acebandits.planning.worlds import Worlds
+
+SIGNIFICANCE = 0.05  # Two-sided.
+POWER = 0.8
+
+
+def visitors_per_arm(
+    first: float, second: float, *, square_per_mean: float = 1.0, significance: float = SIGNIFICANCE
+) -> int:
+    """For the two-proportion z-test with a pooled variance, and no continuity correction.
+
+    A reward with mean μ has variance μ (`square_per_mean` − μ), which is μ (1 − μ) for conversions.
+
+    >>> visitors_per_arm(0.03, 0.033)
+    53211
+    """
+
+    def variance(mean: float) -> float:
+        return max(mean * (square_per_mean - mean), 0.0)
+
+    score = NormalDist().inv_cdf
+    if_equal = score(1 - significance / 2) * math.sqrt(2 * variance((first + second) / 2))
+    if_not = score(POWER) * math.sqrt(variance(first) + variance(second))
+    return max(math.ceil(((if_equal + if_not) / (second - first)) ** 2), 1)
+
+
+@dataclass(frozen=True)
+class Size:
+    """An even split that tells the control's mean from another."""
+
+    control_mean: float
+    other_mean: float
+    per_arm: int
+    days: int
+    # With the 5% shared among all the comparisons with the control (Bonferroni).
+    per_arm_corrected: int
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    totals: ArmTotals
+    worlds: Worlds
+    schedule: Schedule
+    control: str
+    epsilon: float  # The smallest lift that matters, in reward a visitor.
+    seed: int
+
+    def is_bad(self, gaps: Table) -> np.ndarray:
+        return np.asarray(exceeds(gaps / self.worlds.scale, self.epsilon / self.worlds.scale))
+
+    @property
+    def control_mean(self) -> float:
+        return float(self.worlds.usual_means[self.worlds.names.index(self.control)])
+
+    @property
+    def blind_risk(self) -> float:
+        """The chance that an arm picked by lot is more than ε below the best."""
+        return float(self.is_bad(self.worlds.gaps).mean())
+
+    @property
+    def required_size(self) -> Size:
+        """The fixed A/B test that finds the smallest lift that matters."""
+        return self._size(self.epsilon)
+
+    @property
+    def size_for_leader(self) -> Size | None:
+        """The fixed A/B test that finds the lift of the file's leader, if that is above the control."""
+        lift = float(self.worlds.usual_means[self.worlds.leader]) - self.control_mean
+        is_shown = self.totals.means[self.worlds.leader] > 0 and lift > 1e-6 * self.control_mean
+        return self._size(lift) if is_shown else None
+
+    def _size(self, lift: float) -> Size:
+        """`lift` is in reward a visitor. Where there is no room for it above the control, it is a drop."""
+        worlds, mean, arms = self.worlds, self.control_mean, len(self.worlds.names)
+        square_per_mean = float(worlds.square_per_mean[worlds.names.index(self.control)])
+        other = mean + lift if mean + lift <= worlds.scale else mean - lift
+        plain, corrected = (
+            visitors_per_arm(mean, other, square_per_mean=square_per_mean, significance=SIGNIFICANCE / tests)
+            for tests in (1, arms - 1)
+        )
+        return Size(mean, other, plain, math.ceil(plain * arms / self.schedule.per_day), corrected)
