@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from acebandits.bandits.arms import Gaussian
 from acebandits.numerics.arrays import Floats
-from acebandits.reproduction.exhibit import Exhibit, finish, look, measured, panels, predicted, stacked
+from acebandits.reproduction.exhibit import Exhibit, measured, stacked
+from acebandits.reproduction.panels import look, panels
 from acebandits.reproduction.verdicts import Check, below
 from acebandits.results import style
 from acebandits.results.estimates import Estimate
@@ -64,14 +65,14 @@ class Commitment(Exhibit):
         lengths, gaps = panels(figure, f"Against m, at a gap of {_FIXED_GAP}", "Against the gap, with m tuned")
         every_length, every_gap = np.arange(1, _LENGTHS[-1] + 1), np.linspace(0.002, _GAPS[-1], 500)
         lengths.series("regret", _LENGTHS, self.by_length, **look(_POLICY, dots=True))
-        predicted(lengths, "Theorem 6.1", every_length, _theorem(every_length))
+        lengths.predicted("Theorem 6.1", every_length, _theorem(every_length))
         tuned = theory.m_for_gap(_FIXED_GAP, _HORIZON, _SIGMA)
         lengths.axes.axvline(tuned, color=style.MUTED, linestyle=":", linewidth=1, label="m of equation 6.5")
         gaps.series("regret", _GAPS, self.by_gap, **look(_POLICY, dots=True))
-        predicted(gaps, "equation 6.6", every_gap, _tuned(every_gap))
+        gaps.predicted("equation 6.6", every_gap, _tuned(every_gap))
         for chart, label in (lengths, "pulls of each arm before committing, $m$"), (gaps, "gap, Δ"):
             chart.axes.set(xlim=(0, None), ylim=(0, None))
-            finish(chart, label, "regret", "upper right")
+            chart.label(label, "regret", "upper right")
 
 
 def _theorem(lengths: Floats) -> Floats:

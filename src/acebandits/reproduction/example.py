@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from acebandits.numerics.arrays import Table
-from acebandits.reproduction.exhibit import ALGORITHM_2, COUNT_SO_FAR, Exhibit, finish, listed, measured, stacked
+from acebandits.reproduction.exhibit import ALGORITHM_2, Exhibit, measured, stacked
+from acebandits.reproduction.panels import COUNT_SO_FAR, HOLLOW, Panel, listed
 from acebandits.reproduction.verdicts import Check, agrees
 from acebandits.results import style
-from acebandits.results.drawing import Chart
 from acebandits.results.estimates import Estimate
 from acebandits.simulation.exact import exact
 
@@ -18,7 +18,7 @@ _EPSILON, _HORIZON = 0.018, 100
 # The means of each bandit, and the paper's 99% interval for E[N_ε(100)] on it.
 PUBLISHED = {(1, 0): (55.076538, 55.452762), (1, 0, 1): (64.676313, 65.170247)}
 _ROUNDS, _SAMPLED = np.arange(1, _HORIZON + 1), np.arange(10, _HORIZON + 1, 10)
-_DOTS: dict[str, Any] = {"marker": "o", "markersize": 4, "markerfacecolor": "white", "linestyle": "none", "zorder": 3}
+_DOTS = HOLLOW | {"zorder": 3}
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,13 @@ class SecondOptimalArm(Exhibit):
             ("(b) Regret", "$R_T$", self.exact_regret, self.regret),
         ]
         for axes, (title, label, truth, sampled) in zip(top, curves, strict=True):
-            chart = Chart(axes)
+            chart = Panel(axes)
             for bandit, means in enumerate(PUBLISHED):
                 chart.series(f"means {listed(means)}", _ROUNDS, Estimate.exactly(truth[bandit]), **style.line(bandit))
                 axes.plot(_SAMPLED, sampled.mean[bandit], color=style.COLORS[bandit], **_DOTS)
             axes.plot([], color=style.MUTED, label="simulated", **_DOTS)
             axes.set(title=title, xlim=(0, 1.03 * _HORIZON), ylim=(0, None))
-            finish(chart, "rounds, $T$", label, "lower right")
+            chart.label("rounds, $T$", label, "lower right")
         for bandit, (axes, (means, published)) in enumerate(zip(bottom, PUBLISHED.items(), strict=True)):
             ours, truth, color = self.counts[bandit, -1], self.exact_counts[bandit, -1], style.COLORS[bandit]
             axes.plot(published, [1, 1], color=style.MUTED, marker="|", markersize=8)

@@ -8,24 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from acebandits.numerics.arrays import Ints, Table
-from acebandits.reproduction.exhibit import (
-    ALGORITHM_1,
-    ALGORITHM_2,
-    COUNT_SO_FAR,
-    NAMES,
-    TWO_ARMS,
-    UCB1,
-    Exhibit,
-    finish,
-    logarithmic,
-    look,
-    measured,
-    panels,
-    predicted,
-    runs_of,
-)
+from acebandits.reproduction.exhibit import ALGORITHM_1, ALGORITHM_2, NAMES, TWO_ARMS, UCB1, Exhibit, measured, runs_of
+from acebandits.reproduction.panels import COUNT_SO_FAR, look, panels
 from acebandits.reproduction.verdicts import Check, above, below
-from acebandits.results.drawing import log_axis
 from acebandits.results.estimates import Estimate, rounded
 
 _EPSILON, _HORIZON = 0.05, 10**8
@@ -87,10 +72,9 @@ class GapSettles(Exhibit):
             chart.series("worst of all runs", times, Estimate.exactly(peaks[:, late].max(axis=0)), **steps)
             lines = chart.axes.plot(times, peaks[:_PATHS_DRAWN, late].T, **steps, linewidth=0.6, alpha=0.4)
             lines[0].set_label(f"{_PATHS_DRAWN} single runs")
-            predicted(chart, f"ε = {_EPSILON}", times, _EPSILON)
-            logarithmic(chart, "x")
-            log_axis(chart.axes, "y", [1e-8, 0.3])
-            finish(chart, "round, $t$", r"policy gap, $\Delta(\pi_t)$", "lower left")
+            chart.predicted(f"ε = {_EPSILON}", times, _EPSILON)
+            chart.logarithmic(y=[1e-8, 0.3])
+            chart.label("round, $t$", r"policy gap, $\Delta(\pi_t)$", "lower left")
 
 
 @dataclass(frozen=True)
@@ -146,5 +130,5 @@ class NeverLevelsOff(Exhibit):
         for chart, policy, scales in zip(charts, (UCB1, _COMMITTER), ("x", "xy"), strict=True):
             for drawn, dashes in (policy, "-"), (ALGORITHM_2, "--"):
                 chart.series(NAMES[drawn], times, self.counts[drawn][late], **look(drawn), linestyle=dashes)
-            logarithmic(chart, scales)
-            finish(chart, "rounds, $T$", COUNT_SO_FAR)
+            chart.logarithmic(scales)
+            chart.label("rounds, $T$", COUNT_SO_FAR)

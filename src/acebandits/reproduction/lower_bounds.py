@@ -10,23 +10,16 @@ from acebandits.numerics.arrays import Floats
 from acebandits.reproduction.exhibit import (
     ALGORITHM_1,
     ALGORITHM_2,
-    COUNT,
     NAMES,
     UCB1,
     Exhibit,
     all_time_counts,
-    finish,
-    listed,
-    logarithmic,
-    look,
     measured,
-    panels,
-    predicted,
     stacked,
 )
+from acebandits.reproduction.panels import COUNT, listed, look, panels
 from acebandits.reproduction.verdicts import Check, above, clearly_less
 from acebandits.results import style
-from acebandits.results.drawing import log_axis
 from acebandits.results.estimates import Estimate, rounded
 from acebandits.simulation.hard_instances import hard_instances
 from acebandits.theory import lower
@@ -79,12 +72,11 @@ class HardPairs(Exhibit):
             for (policy, counts), size in zip(self.counts.items(), (4, 7, 3), strict=True):
                 marks = {"markersize": size, "markerfacecolor": "none" if policy == ALGORITHM_1 else None}
                 chart.series(NAMES[policy], x[cases], counts[cases], **look(policy, dots=True) | marks, linewidth=1)
-            predicted(chart, "the floor", x[cases], self.floors[cases])
-            logarithmic(chart, "x")
-            log_axis(chart.axes, "y", [0.4, 3e4])
+            chart.predicted("the floor", x[cases], self.floors[cases])
+            chart.logarithmic(y=[0.4, 3e4])
             chart.axes.set_xticks(x[cases])
             chart.axes.set_xticks([], minor=True)
-            finish(chart, label, r"$\mathrm{E}[N_\varepsilon(T^*)]$", "upper right" if x is levels else "upper left")
+            chart.label(label, r"$\mathrm{E}[N_\varepsilon(T^*)]$", "upper right" if x is levels else "upper left")
 
 
 def _on_the_worse(pair: lower.HardInstances, policy: str, seed: int) -> Estimate:
@@ -145,9 +137,9 @@ class PriceOfUniformity(Exhibit):
             first.series(f"means {listed(means)}", _LEVELS, self._scaled(1)[bandit], **style.line(bandit))
         for power, dashes in (0.5, ":"), (_POWER, "--"), (0.9, "-."), (1, "-"):
             second.series(f"α = {power}", _LEVELS, self._scaled(power)[0], **look(ALGORITHM_2), linestyle=dashes)
-        predicted(first, "floor, 3/(8Δ)", _LEVELS, self._floor)
-        logarithmic(first, "x")
+        first.predicted("floor, 3/(8Δ)", _LEVELS, self._floor)
+        first.logarithmic("x")
         first.axes.set_ylim(bottom=0)
-        finish(first, "ε", rf"$\varepsilon \cdot${COUNT}", "center left")
-        logarithmic(second)
-        finish(second, "ε", rf"$\varepsilon^\alpha \cdot${COUNT}")
+        first.label("ε", rf"$\varepsilon \cdot${COUNT}", "center left")
+        second.logarithmic()
+        second.label("ε", rf"$\varepsilon^\alpha \cdot${COUNT}")

@@ -7,20 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from acebandits.numerics.arrays import Floats, Ints
-from acebandits.reproduction.exhibit import (
-    ALGORITHM_2,
-    COUNT,
-    TWO_ARMS,
-    Exhibit,
-    all_time_counts,
-    finish,
-    logarithmic,
-    look,
-    measured,
-    panels,
-    predicted,
-    runs_of,
-)
+from acebandits.reproduction.exhibit import ALGORITHM_2, TWO_ARMS, Exhibit, all_time_counts, measured, runs_of
+from acebandits.reproduction.panels import COUNT, HOLLOW, look, panels
 from acebandits.reproduction.verdicts import MARGIN, Check, agrees, not_above
 from acebandits.results import style
 from acebandits.results.estimates import Estimate, rounded
@@ -59,7 +47,7 @@ class RegretIsTotalGap(Exhibit):
         return cls(curves.times, curves.regret, gap_total, runs.regret, runs.gap_total)
 
     def checks(self) -> list[Check]:
-        difference = Estimate.of(self.run_regrets - self.run_gap_totals, np.ones(len(self.run_regrets)))
+        difference = Estimate.of(self.run_regrets - self.run_gap_totals)
         return [
             Check(
                 "Claim 1",
@@ -73,16 +61,15 @@ class RegretIsTotalGap(Exhibit):
     def draw(self, figure: Figure) -> None:
         means, runs = panels(figure, "In expectation", "Run by run")
         means.series("regret", self.times, self.regret, **look(ALGORITHM_2))
-        hollow = {"marker": "o", "markersize": 4, "markerfacecolor": "white", "linestyle": "none"}
-        means.series("sum of policy gaps", self.times, Estimate.exactly(self.gap_total), color=style.INK, **hollow)
-        logarithmic(means)
-        finish(means, "rounds, $T$", "mean over the runs")
+        means.series("sum of policy gaps", self.times, Estimate.exactly(self.gap_total), color=style.INK, **HOLLOW)
+        means.logarithmic()
+        means.label("rounds, $T$", "mean over the runs")
         x, y = self.run_gap_totals[:_RUNS_DRAWN], self.run_regrets[:_RUNS_DRAWN]
         specks = {"marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.5, "linestyle": "none"}
         runs.series("one run", x, Estimate.exactly(y), **look(ALGORITHM_2), **specks)
-        predicted(runs, "equal", [x.min(), x.max()], [x.min(), x.max()])
-        logarithmic(runs)
-        finish(runs, "sum of policy gaps", "sum of the gaps of the arms pulled")
+        runs.predicted("equal", [x.min(), x.max()], [x.min(), x.max()])
+        runs.logarithmic()
+        runs.label("sum of policy gaps", "sum of the gaps of the arms pulled")
 
 
 @dataclass(frozen=True)
@@ -130,12 +117,12 @@ class RegretFromBadRounds(Exhibit):
         capped, area = (np.minimum(self.counts.mean, _SHADED_HORIZON), f"the integral for T = {_SHADED_HORIZON}")
         profile.axes.fill_between(_LEVELS, capped, color=style.MUTED, alpha=0.25, linewidth=0, label=area)
         profile.axes.set(xlim=(0, _LEVELS[-1]), ylim=(0, 3 * _SHADED_HORIZON))
-        finish(profile, "ε", COUNT)
+        profile.label("ε", COUNT)
         constant = float(np.nanmax(_LEVELS * self.counts.mean))
         regret.series("regret", _HORIZONS, self.regret, **look(ALGORITHM_2, dots=True))
-        predicted(regret, "the integral", _HORIZONS, self._integrals(self.counts.mean))
+        regret.predicted("the integral", _HORIZONS, self._integrals(self.counts.mean))
         closed = [power_law_to_regret(constant, 1, horizon) for horizon in _HORIZONS]
-        predicted(regret, f"C (1 + ln(T/C)), C = {rounded(constant)}", _HORIZONS, closed, ":")
-        logarithmic(regret, "x")
+        regret.predicted(f"C (1 + ln(T/C)), C = {rounded(constant)}", _HORIZONS, closed, ":")
+        regret.logarithmic("x")
         regret.axes.set_ylim(bottom=0)
-        finish(regret, "rounds, $T$", "$R_T$")
+        regret.label("rounds, $T$", "$R_T$")

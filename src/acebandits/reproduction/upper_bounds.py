@@ -11,21 +11,15 @@ from acebandits.numerics.arrays import Floats
 from acebandits.reproduction.exhibit import (
     ALGORITHM_1,
     ALGORITHM_2,
-    COUNT,
     NAMES,
     OPTIMISTIC,
     TWO_ARMS,
     Exhibit,
     all_time_counts,
-    finish,
-    logarithmic,
-    look,
-    panels,
-    predicted,
 )
+from acebandits.reproduction.panels import COUNT, Panel, look, panels
 from acebandits.reproduction.verdicts import Check, below, clearly_less
 from acebandits.results import style
-from acebandits.results.drawing import Chart, log_axis
 from acebandits.results.estimates import Estimate, rounded
 from acebandits.theory import bounds, statements
 
@@ -87,10 +81,9 @@ class Theorems(Exhibit):
         for chart, (policy, counts) in zip(charts, self.counts.items(), strict=True):
             chart.series(NAMES[policy], _LEVELS, counts, **look(policy, dots=True))
             for (form, ceiling), dashes in zip(self._bounds(policy).items(), ("--", ":"), strict=True):
-                predicted(chart, form, _LEVELS, ceiling, dashes)
-            logarithmic(chart, "x")
-            log_axis(chart.axes, "y", [1e4, 3e7] if policy == ALGORITHM_1 else [1e2, 1e10])
-            finish(chart, "ε", COUNT, "upper right")
+                chart.predicted(form, _LEVELS, ceiling, dashes)
+            chart.logarithmic(y=[1e4, 3e7] if policy == ALGORITHM_1 else [1e2, 1e10])
+            chart.label("ε", COUNT, "upper right")
 
 
 @dataclass(frozen=True)
@@ -143,7 +136,7 @@ class Separation(Exhibit):
         ]
 
     def draw(self, figure: Figure) -> None:
-        chart = Chart(figure.subplots())
+        chart = Panel(figure.subplots())
         for policy, counts in self.counts.items():
             chart.series(NAMES[policy], _SEPARATING_LEVELS, counts, **look(policy, dots=True))
             told = policy != ALGORITHM_2
@@ -162,6 +155,6 @@ class Separation(Exhibit):
             textcoords="offset points",
             arrowprops={"arrowstyle": "-", "color": style.MUTED, "shrinkB": 3},
         )
-        logarithmic(chart)
+        chart.logarithmic()
         chart.axes.set(xlabel="ε", ylabel=f"bad rounds over all time, {COUNT}")
         chart.axes.set_title(f"Bernoulli arms with means {TWO_ARMS[0]} and {TWO_ARMS[1]}")

@@ -100,7 +100,7 @@ def _paired(first: PolicyResult, second: PolicyResult, name: str) -> Estimate:
     for sign, runs, mean in zip((1, -1), (first.runs, second.runs), means, strict=True):
         shares = runs.weight / runs.weight.sum()
         influence[: len(runs)] += sign * count * (shares * (getattr(runs, name) - mean).T).T
-    spread = Estimate.of(np.where(abs(influence) > noise, influence, 0.0), np.ones(count))
+    spread = Estimate.of(np.where(abs(influence) > noise, influence, 0.0))
     return Estimate(gap[()], spread.se, gap + spread.low - spread.mean, gap + spread.high - spread.mean)
 
 

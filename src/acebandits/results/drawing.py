@@ -23,11 +23,13 @@ class Chart:
 
     def __init__(self, axes: Axes) -> None:
         self.axes = axes
+        self._points: list[tuple[Any, Estimate]] = []
         self._names: list[tuple[str, Line2D]] = []
         self._symbols: dict[str, Line2D] = {}
 
     def series(self, name: str, x: ArrayLike, y: Estimate, **look: Any) -> None:
         """A line in its interval band. Points that are not finite are left out."""
+        self._points.append((x, y))
         shown = y.map(lambda part: np.where(np.isfinite(y.mean), part, np.nan))
         if np.size(x) == 1:
             look = {"marker": "o", **look}
@@ -49,6 +51,11 @@ class Chart:
             transform = {"transform": look.pop("transform")} if "transform" in look else {}
             self.axes.plot(x, y, color=color, **look, **transform)
             self._symbols[meaning] = Line2D([], [], color=style.MUTED, **look)
+
+    def fit(self) -> None:
+        """Log axes that hold every series and the top of its band."""
+        log_axis(self.axes, "x", np.concatenate([x for x, _ in self._points]))
+        log_axis(self.axes, "y", np.concatenate([part for _, y in self._points for part in (y.mean, y.high)]))
 
     def finish(self, xlabel: str, ylabel: str) -> Axes:
         """Label the axes, and put the key under them in as many columns as fit."""

@@ -1,11 +1,11 @@
 """A result's finding in plain words. A policy is called better only where a paired interval says so."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 
-from acebandits.results.differences import Difference, difference
-from acebandits.results.estimates import Estimate, rounded
+from acebandits.results.differences import Difference, difference, in_words
+from acebandits.results.estimates import Estimate, plural, rounded
 from acebandits.results.result import PolicyResult, Result
 
 # An interval from fewer runs is too unsure to name a winner by.
@@ -18,7 +18,7 @@ class Contest:
 
     def __init__(self, result: Result) -> None:
         self.result = result
-        self._found: dict[tuple[PolicyResult, PolicyResult], Difference] = {}
+        self._difference = cache(partial(difference, result))
 
     @cached_property
     def of_counts(self) -> "Contest":
@@ -34,9 +34,7 @@ class Contest:
         return sorted(self.result, key=lambda policy: float(measured(policy, level).mean))
 
     def excess(self, policy: PolicyResult, over: PolicyResult, level: int | None) -> Estimate:
-        if (policy, over) not in self._found:
-            self._found[policy, over] = difference(self.result, policy, over)
-        return measured(self._found[policy, over], level)
+        return measured(self._difference(policy, over), level)
 
     def rivals(self, level: int | None) -> list[PolicyResult]:
         """The policy with the least estimate, then every policy that it is not shown to beat."""
@@ -67,7 +65,7 @@ def finding(contest: Contest) -> str:
 
 def _where(result: Result, level: int | None) -> str:
     if level is None:
-        return f"In {result.regret_horizon:,} round{'s' * (result.regret_horizon > 1)}"
+        return f"In {plural(result.regret_horizon, 'round')}"
     return f"{result.span.capitalize()} at ε = {result.epsilons[level]:g}"
 
 
@@ -78,12 +76,9 @@ def _amount(policy: PolicyResult, level: int | None) -> str:
 
 
 def _described(contest: Contest, level: int | None) -> str:
-    return _alone(contest, level) if len(contest.result) == 1 else _compared(contest, level)
-
-
-def _alone(contest: Contest, level: int | None) -> str:
-    policy = contest.result[0]
-    what = "regret" if level is None else "number of bad rounds"
+    if len(contest.result) > 1:
+        return _compared(contest, level)
+    policy, what = contest.result[0], "regret" if level is None else "number of bad rounds"
     return f"{_where(contest.result, level)}, the expected {what} of {policy.policy} is {_amount(policy, level)}."
 
 
@@ -103,15 +98,12 @@ def _compared(contest: Contest, level: int | None) -> str:
         rest = [f"{len(close) - len(named)} more cannot be ruled out"] * (len(close) > len(named))
         beaten = "; the rest do worse" * (len(close) < len(contest.result))
         return f"{where}, no policy is shown to have {best}: {_listed(named + rest)}{beaten}."
-    opening, lead = (
-        f"{where}, {leader.policy} has {best}: {_amount(leader, level)}",
-        contest.excess(second, leader, level),
-    )
+    opening = f"{where}, {leader.policy} has {best}: {_amount(leader, level)}"
+    lead = contest.excess(second, leader, level)
     if math.isinf(lead.mean):
         return f"{opening}, while {second.policy if len(contest.result) == 2 else 'every other'} has infinitely many."
-    margin = f"at least {rounded(lead.low)}" if math.isnan(lead.mean) else str(lead)
     runner_up = second.policy + ", the next best" * (len(contest.result) > 2)
-    return f"{opening}. That is {margin} {'less' if level is None else 'fewer'} than {runner_up}."
+    return f"{opening}. That is {in_words(lead)} {'less' if level is None else 'fewer'} than {runner_up}."
 
 
 def _warning(contest: Contest, level: int) -> list[str]:

@@ -11,7 +11,7 @@ from acebandits.errors import require
 from acebandits.numerics.arrays import Floats
 from acebandits.results import style
 from acebandits.results.drawing import Chart, infinite_strip, log_axis, short_number
-from acebandits.results.estimates import Estimate
+from acebandits.results.estimates import Estimate, plural
 from acebandits.results.quantiles import survival
 from acebandits.results.result import PolicyResult, Result
 
@@ -83,7 +83,7 @@ class Plots:
         level, chosen = self._result.level(epsilon), self._counted(policies)
         longest = max((policy.curves.times for _, policy in chosen), key=len)
         with style.drawing_on(ax, self.height(len(chosen))) as axes:
-            chart, drawn = Chart(axes), []
+            chart = Chart(axes)
             for index, policy in chosen:
                 # Runs that have all finished keep their count, however long other policies go on.
                 times = longest[longest <= policy.counted_until(level)]
@@ -91,12 +91,11 @@ class Plots:
                 counts = policy.curves.sample_complexity[places, level]
                 look = style.line(index)
                 chart.series(policy.policy, times, counts, **look)
-                drawn.append((times, counts))
                 if policy.status[level] == "infinite":
                     chart.symbols("rises for ever", times[-1:], counts.mean[-1:], look["color"], marker="^")
                 elif policy.status[level] == "censored":
                     chart.symbols("runs cut off from here", times[-1:], counts.mean[-1:], look["color"], **_CUT_OFF)
-            _fit(axes, drawn)
+            chart.fit()
             at = f"ε = {self._result.epsilons[level]:g}"
             return chart.finish("round $t$", f"bad rounds so far at {at}, " + _COUNT % "(t)")
 
@@ -134,15 +133,14 @@ class Plots:
     def pulls(self, *, policies: Policies = None, ax: Axes | None = None) -> Axes:
         """The mean pulls of each arm, best arm first. Many arms go by rank, and neighbours are averaged."""
         result, chosen = self._result, self._chosen(policies)
-        order = np.argsort(np.negative(result.means), kind="stable")
+        order = result.best_first
         label = f"pulls in {_rounds(result.regret_horizon)}"
         with style.drawing_on(ax, self.height(len(chosen), pulls=True)) as axes:
             chart, pulls = Chart(axes), [policy.pulls[order] for _, policy in chosen]
             if len(order) > MOST_ARMS_NAMED:
-                drawn = [_by_rank(estimate) for estimate in pulls]
-                for (index, policy), points in zip(chosen, drawn, strict=True):
-                    chart.series(policy.policy, *points, **style.line(index))
-                _fit(axes, drawn)
+                for (index, policy), estimate in zip(chosen, pulls, strict=True):
+                    chart.series(policy.policy, *_by_rank(estimate), **style.line(index))
+                chart.fit()
                 return chart.finish("arm, by rank of its mean", label)
             for place, ((index, policy), estimate) in enumerate(zip(chosen, pulls, strict=True)):
                 rows = np.arange(len(order)) + (place - (len(chosen) - 1) / 2) * min(0.7 / len(chosen), 0.16)
@@ -168,10 +166,10 @@ class Plots:
         chosen = self._chosen(policies)
         with style.drawing_on(ax, self.height(len(chosen))) as axes:
             chart = Chart(axes)
-            drawn = [(policy.curves.regret_times, getattr(policy.curves, name)) for _, policy in chosen]
-            for (index, policy), points in zip(chosen, drawn, strict=True):
-                chart.series(policy.policy, *points, **style.line(index))
-            _fit(axes, drawn)
+            for index, policy in chosen:
+                curves = policy.curves
+                chart.series(policy.policy, curves.regret_times, getattr(curves, name), **style.line(index))
+            chart.fit()
             return chart.finish("round $t$", label)
 
     def _counted(self, policies: Policies) -> list[tuple[int, PolicyResult]]:
@@ -215,12 +213,7 @@ def _dots(index: int) -> dict[str, Any]:
 
 
 def _rounds(count: float) -> str:
-    return f"{short_number(count) if count >= 1e6 else f'{count:,.0f}'} round{'s' * (count != 1)}"
-
-
-def _fit(axes: Axes, drawn: list[tuple[Any, Estimate]]) -> None:
-    log_axis(axes, "x", np.concatenate([x for x, _ in drawn]))
-    log_axis(axes, "y", np.concatenate([part for _, y in drawn for part in (y.mean, y.high)]))
+    return f"{short_number(count)} rounds" if count >= 1e6 else plural(count, "round")
 
 
 def _by_rank(pulls: Estimate) -> tuple[Floats, Estimate]:

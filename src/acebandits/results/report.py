@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from acebandits.errors import require
 from acebandits.policies import catalogue
 from acebandits.results import files, page, style, summary
@@ -161,14 +159,12 @@ def _unlucky(result: Result) -> list[page.Block]:
 
 
 def _arms(result: Result) -> list[page.Block]:
-    order = np.argsort(np.negative(result.means), kind="stable")[:MOST_ARMS_NAMED]
+    order = result.best_first[:MOST_ARMS_NAMED]
     pulls = [policy.pulls.mean for policy in result]
     rows = [
         [style.one_line(result.arms[arm], 200), f"{result.means[arm]:.4g}", *(rounded(each[arm]) for each in pulls)]
         for arm in order
     ]
     table = page.Table(["arm", "mean reward", *(policy.policy for policy in result)], rows)
-    return [
-        table,
-        *[f"These are the best {len(order)} arms; results.csv has them all."] * (len(result.arms) > len(order)),
-    ]
+    more = f"These are the best {len(order)} arms; results.csv has them all."
+    return [table, more] if len(result.arms) > len(order) else [table]

@@ -12,6 +12,7 @@ import numpy as np
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.errors import finite_number, require, suggestion
+from acebandits.results.estimates import STATISTICS, plural
 from acebandits.results.policy_result import Curves, PolicyResult, Runs, Status
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ class Result:
         runs = self.results[0].runs
         return runs is not None and runs.means is not None
 
+    @property
+    def best_first(self) -> list[int]:
+        """The positions of the arms, highest mean first."""
+        return sorted(range(len(self.means)), key=lambda arm: -self.means[arm])
+
     def best_arm_share(self, policy: PolicyResult) -> float:
         """The share of the rounds, up to the regret horizon, that went to an arm with the highest mean."""
         if policy.runs is None or policy.runs.means is None:
@@ -94,9 +100,7 @@ class Result:
     @property
     def span(self) -> str:
         """The rounds that the counts cover, in words."""
-        return (
-            "over all time" if self.horizon == math.inf else f"in {self.horizon:,.0f} round{'s' * (self.horizon > 1)}"
-        )
+        return "over all time" if self.horizon == math.inf else f"in {plural(self.horizon, 'round')}"
 
     @property
     def tolerance(self) -> float:
@@ -251,7 +255,7 @@ class Result:
             "lenient_regret": [{"epsilon": epsilon, **lenient[level].to_dict()} for level, epsilon in levels],
             "policy_gap": result.policy_gap.to_dict(),
             "pulls": [
-                {"arm": arm, **dict(zip(("mean", "se", "low", "high"), parts, strict=True))}
+                {"arm": arm, **dict(zip(STATISTICS, parts, strict=True))}
                 for arm, *parts in zip(self.arms, *result.pulls.to_dict().values(), strict=True)
             ],
         }

@@ -17,7 +17,7 @@ _MOST_ARMS_NAMED = 8
 
 def setup(result: Result) -> list[str]:
     """What was run."""
-    order = np.argsort(np.negative(result.means), kind="stable")[:_MOST_ARMS_NAMED]
+    order = result.best_first[:_MOST_ARMS_NAMED]
     named = ", ".join(f"{one_line(result.arms[arm])} {result.means[arm]:.4g}" for arm in order)
     count, rest = len(result.arms), ", ..." if len(result.arms) > len(order) else ""
     rounds = "with no horizon" if result.horizon == math.inf else f"of {result.horizon:,.0f} rounds"
