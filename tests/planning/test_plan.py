@@ -11,6 +11,7 @@ from scipy.stats import binom
 import acebandits as ace
 from acebandits.planning.courses import Course
 from acebandits.planning.outcomes import Outcome, share_of
+from acebandits.planning.wording import assumptions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = {"per_day": 8000, "days": 28, "runs": 300, "policies": "beta-thompson"}
@@ -99,6 +100,15 @@ def test_the_best_variant_for_revenue_may_convert_less(tmp_path):
     keep = ace.plan(tmp_path / "arms.csv", metric="revenue", cap=1000, **QUICK | {"runs": 40}).no_tests[0]
     assert keep.conversions_lost.mean == pytest.approx(-0.02 * 224_000, rel=0.001)
     assert keep.money_lost.mean == pytest.approx(0.4 * 224_000, rel=0.001)
+
+
+def test_the_lift_and_the_size_are_of_capped_revenue(tmp_path):
+    # Nearly every order is above the cap, so revenue is the cap times conversions.
+    (tmp_path / "arms.csv").write_text("variant,visitors,conversions,revenue\na,10000,300,3e9\nb,10000,330,3.3e9\n")
+    plan = ace.plan(tmp_path / "arms.csv", metric="revenue", cap=2e6, lift="10%", **QUICK | {"runs": 20})
+    assert plan.epsilon == pytest.approx(0.003 * 2e6)
+    assert plan.required_size.per_arm == plan.size_for_leader.per_arm == 53_211
+    assert "counts as 2,000,000." in " ".join(assumptions(plan))
 
 
 def test_quantiles_of_days_and_shares_have_exact_intervals():

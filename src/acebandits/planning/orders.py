@@ -15,6 +15,7 @@ from acebandits.numerics.arrays import Floats, Table
 USUAL_VARIATION = 0.75
 _ENOUGH_ORDERS = 30
 _UNDER_THE_CAP = 0.99
+_SLIGHT_LOSS = 0.02  # The usual cap takes about 1% off a mean order.
 _QUANTILES = (np.arange(1000) + 0.5) / 1000
 # A simulated order has one of a few sizes, each the mean of a band of those quantiles.
 _BANDS = np.array([0, 150, 300, 450, 600, 700, 800, 870, 920, 960, 980, 990, 1000])
@@ -71,10 +72,15 @@ class Orders:
     def variation(self) -> float:
         return float(self.sizes.std())
 
-    def law(self, means: Table) -> tuple[np.ndarray, Floats]:
+    def law(self, means: Floats | Table) -> tuple[np.ndarray, Floats]:
         """For these mean orders: the capped values of an order, along a new last axis, and their chances."""
         bands = np.add.reduceat(self.sizes, _BANDS[:-1]) / np.diff(_BANDS)
         return np.minimum(means[..., None] * bands, self.cap), _BAND_SHARES
+
+    def capped(self, means: Floats) -> Floats:
+        """These mean orders under the cap. One that it hardly changes stays as the file has it."""
+        values, chances = self.law(means)
+        return np.where(values @ chances < (1 - _SLIGHT_LOSS) * means, values @ chances, means)
 
 
 def _implied(revenue: Floats, visitors: Floats, sds: Floats) -> tuple[Floats, float]:

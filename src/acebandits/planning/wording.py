@@ -234,7 +234,7 @@ def assumptions(plan: "Plan") -> list[str]:
         source = "as in the file" if orders.measured else "which is assumed, as the file does not show it"
         notes.append(
             f"Revenue is the column {plan.totals.metric!r}. "
-            f"An order above {orders.cap:,g} counts as {orders.cap:,g}. Orders vary by about "
+            f"An order above {orders.cap:,.12g} counts as {orders.cap:,.12g}. Orders vary by about "
             f"{orders.variation:.0%} of their mean, {source}."
         )
     elif plan.ab_test.value is None:

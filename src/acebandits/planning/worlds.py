@@ -33,7 +33,7 @@ class Belief(NamedTuple):
 class Worlds:
     names: tuple[str, ...]
     rates: Table  # By run and arm.
-    usual_means: Floats  # One figure for each arm: the file's own, where it rests on enough conversions.
+    usual_means: Floats  # One figure for each arm: the file's own under the cap, given enough conversions.
     orders: Orders | None = None  # None where each conversion counts as 1.
     order_values: Table | None = None  # The mean order before the cap, by run and arm.
 
@@ -66,8 +66,8 @@ class Worlds:
             usual = np.where(conversions > 0, usual, baseline)
         if orders:
             values = draw_order_values(orders.means, orders.counts, orders.variation, spread, runs, rng)
-            usual *= np.median(values, axis=0)
-        own = np.nan_to_num(totals.means) if orders is None else orders.means * conversions / visitors.clip(1)
+            usual *= orders.capped(np.median(values, axis=0))
+        own = orders.capped(orders.means) * conversions / visitors.clip(1) if orders else np.nan_to_num(totals.means)
         usual = np.where(conversions >= _ENOUGH_CONVERSIONS, own, usual)
         return cls(totals.names, rates, usual, orders=orders, order_values=values)
 
