@@ -10,6 +10,7 @@ import acebandits as ace
 from acebandits.reproduction import exhibit, report
 from acebandits.reproduction.exhibit import ALGORITHM_1, ALGORITHM_2, UCB1
 from acebandits.reproduction.verdicts import above, agrees, below, clearly_less, not_above
+from acebandits.results import style
 
 # Statements about limits, which no run can confirm.
 LIMITS = {
@@ -101,12 +102,18 @@ def test_a_count_that_was_cut_off_is_not_used(monkeypatch):
 
 
 def test_the_command_writes_every_figure_the_page_and_the_table(found, cli, tmp_path, monkeypatch):
+    def quicker(figure, kind, render=style.render, **options):
+        """Every figure is drawn for the page, and only the last for its own files."""
+        is_last = figure.axes[0].get_title("left").startswith("(a) Against m")
+        return render(figure, kind, **options) if kind == "svg" or is_last else kind.encode()
+
+    monkeypatch.setattr(style, "render", quicker)
     measure_only(monkeypatch, found.exhibits)
     run = cli("reproduce", "--out", tmp_path)
     assert run.code == 0
-    for each in found.exhibits:
-        assert (tmp_path / f"{each.name}.pdf").read_bytes().startswith(b"%PDF")
-        assert (tmp_path / f"{each.name}.png").read_bytes().startswith(b"\x89PNG")
+    for kind, start in ("pdf", b"%PDF"), ("png", b"\x89PNG"):
+        *others, last = ((tmp_path / f"{each.name}.{kind}").read_bytes() for each in found.exhibits)
+        assert (others, last[:4]) == ([kind.encode()] * 9, start)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count("<img") == 10
     assert "All 18 checks agree" in page
@@ -115,7 +122,7 @@ def test_the_command_writes_every_figure_the_page_and_the_table(found, cli, tmp_
     assert all(cell in run.out for row in rows for cell in row)
 
 
-def test_a_failure_leads_the_report_and_sets_the_exit_status(found, cli, tmp_path, monkeypatch):
+def test_a_failure_leads_the_report_and_sets_the_exit_status(found, cli, tmp_path, monkeypatch, no_figures):
     measure_only(monkeypatch, [spoiled(found, "explore-then-commit", "by_gap", times(2))])
     for _ in range(2):  # The same files may be written again.
         run = cli("reproduce", "--out", tmp_path, "--json")

@@ -36,7 +36,7 @@ def test_the_error_is_the_jackknifes_with_unequal_weights_and_numbers_of_runs():
 
 
 def test_intervals_cover():
-    truth = compared(runs=200_000, seed=10**6).difference().regret.mean
+    truth = ace.exact([0.7, 0.4], PAIR, epsilons=0.1, horizon=60).difference().regret.mean
     found = [compared(seed=seed).difference().regret for seed in range(200)]
     missed = sum(not estimate.low <= truth <= estimate.high for estimate in found)
     assert missed <= stats.binom.isf(1e-5, 200, 0.05)
