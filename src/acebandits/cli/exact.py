@@ -3,6 +3,7 @@
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
 from acebandits.cli.options import Epsilons, Json, Policies, ResultFolder
 from acebandits.cli.output import show_result
+from acebandits.cli.startup import import_engine
 
 
 def exact(
@@ -27,6 +28,7 @@ def exact(
     budget
         The most states to visit for one policy, over all the rounds.
     """
+    import_engine()
     from acebandits.simulation.exact import Problem
 
     problem = Problem(source.bandit(), policy, epsilons=epsilon, horizon=horizon, tolerance=tolerance, budget=budget)

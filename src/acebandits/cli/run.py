@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from acebandits.cli.options import Cluster, Json, Workers
 from acebandits.cli.output import note, print_json
+from acebandits.cli.startup import import_engine
 
 if TYPE_CHECKING:
     from acebandits.simulation.studies.findings import Study
@@ -22,6 +23,7 @@ def run(study: Path, /, *, out: Path, cluster: Cluster = None, workers: Workers 
     out
         The folder for the report, the results and the work in progress.
     """
+    import_engine()
     from acebandits.simulation.studies.file import run_study
 
     run_and_print(partial(run_study, study, workers=workers), out, cluster, json)

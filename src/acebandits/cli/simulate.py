@@ -10,6 +10,7 @@ from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
 from acebandits.cli.options import Cluster, Epsilons, Json, Policies, ResultFolder, Workers
 from acebandits.cli.output import show_result
 from acebandits.cli.run import run_and_print
+from acebandits.cli.startup import import_engine
 from acebandits.errors import require
 
 _MANY = Parameter(group=Group("Many bandits"))
@@ -84,6 +85,7 @@ def simulate(
     prior
         The Beta law of those arms' means, such as 2,50. By default 1,1, which is uniform.
     """
+    import_engine()
     import acebandits as ace
     from acebandits.policies.catalogue import as_policies
     from acebandits.simulation.options import Options
