@@ -38,7 +38,7 @@ def anchors(page):
 
 
 @each_page
-def test_the_examples_run_and_print_what_is_shown(page, cli, capsys, tmp_path, monkeypatch):
+def test_the_examples_run_and_print_what_is_shown(page, cli, capsys, tmp_path, monkeypatch, no_figures):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""

@@ -2,11 +2,13 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
 
 import acebandits as ace
+from acebandits.cli import main
 from acebandits.policies.catalogue import as_policy
 from acebandits.simulation import chunks
 from acebandits.simulation.job import Job
@@ -147,69 +149,74 @@ def test_other_files_are_left_alone(tmp_path, name, message):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine" * 100]
 
 
-# The command line, in which runs from the 300th on never come, so that it can be stopped at a known stage.
-STALLING = """
-import sys, time
-from acebandits.cli import main
-from acebandits.simulation import chunks, job
-from acebandits.simulation.studies import checkpoints
-
-checkpoints._SECONDS_BETWEEN_SAVES = checkpoints._WORK_FOR_EACH_SAVE = 0
-chunks._CHUNK_NUMBERS, play, commit = 5000, job.Job.play, checkpoints.Checkpoints.commit_if_due
-
-def stalling(self, first_run, runs, stop):
-    while first_run >= 300 and not stop[0]:
-        time.sleep(0.01)
-    return play(self, first_run, runs, stop)
-
-def telling(self):
-    commit(self)
-    if self.connection.execute("select 1 from sums where done >= 300").fetchone():
-        print("saved", flush=True)
-
-job.Job.play, checkpoints.Checkpoints.commit_if_due = stalling, telling
-main(sys.argv[1:])
-"""
-LIMITED = """
-import resource, sys
-from acebandits.cli import main
-from acebandits.simulation.studies import checkpoints
-
-checkpoints._SECONDS_BETWEEN_SAVES = 0
-resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-main(sys.argv[1:])
-"""
-
-
-def start(script, tmp_path, bandits, runs):
-    ace.simulate([0.5], "ucb1", **OPTIONS)  # The child then has nothing to compile.
+def command(tmp_path, bandits, runs):
+    ace.simulate([0.5], "ucb1", **OPTIONS)  # There is then nothing to compile.
     options = "\n".join(f"{key} = {value}" for key, value in (OPTIONS | {"runs": runs}).items())
     (tmp_path / "study.toml").write_text(f"bandits = {bandits}\npolicies = ['ucb1']\n{options}")
-    command = [sys.executable, "-c", script, "run", tmp_path / "study.toml", "--out", tmp_path / "out"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return ["run", tmp_path / "study.toml", "--out", tmp_path / "out"]
 
 
-@posix
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
-def test_a_stopped_study_continues(played, tmp_path, name, code):
-    with start(STALLING, tmp_path, BANDITS[:1], 1000) as child:
-        try:
-            assert child.stdout.readline() == "saved\n"
-            with pytest.raises(ace.InputError, match="another study is running"):
-                played()
-            child.send_signal(getattr(signal, name))
-            assert "Traceback" not in child.communicate(timeout=60)[1]
-        finally:
-            child.kill()
-    assert child.returncode == code
+def stall(patch, when_saved):
+    """Runs from the 300th on never come, so that a study can be stopped at a known stage."""
+    play, commit = Job.play, checkpoints.Checkpoints.commit_if_due
+
+    def stalling(self, first_run, runs, stop):
+        while first_run >= 300 and not stop[0]:
+            time.sleep(0.01)
+        return play(self, first_run, runs, stop)
+
+    def telling(self):
+        commit(self)
+        if self.connection.execute("select 1 from sums where done >= 300").fetchone():
+            when_saved()
+
+    patch(checkpoints, "_SECONDS_BETWEEN_SAVES", 0)
+    patch(checkpoints, "_WORK_FOR_EACH_SAVE", 0)
+    patch(chunks, "_CHUNK_NUMBERS", 5000)
+    patch(Job, "play", stalling)
+    patch(checkpoints.Checkpoints, "commit_if_due", telling)
+
+
+def test_a_study_continues_after_ctrl_c(played, cli, tmp_path):
+    arguments = command(tmp_path, BANDITS[:1], 1000)
+    with pytest.MonkeyPatch.context() as patches:
+        stall(patches.setattr, lambda: signal.raise_signal(signal.SIGINT))
+        stopped = cli(*arguments)
+    assert (stopped.code, stopped.err) == (130, "Stopped. The same command continues from here.\n")
     assert 600 < played(bandits=BANDITS[:1], runs=1000) <= 700
 
 
 @posix
-def test_a_study_continues_after_writes_have_failed(played, tmp_path):
+def test_a_killed_study_continues(played, tmp_path):
+    script = [sys.executable, __file__, *command(tmp_path, BANDITS[:1], 1000)]
+    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "saved\n"
+            with pytest.raises(ace.InputError, match="another study is running"):
+                played()
+        finally:
+            child.kill()
+    assert child.returncode == -signal.SIGKILL
+    assert 600 < played(bandits=BANDITS[:1], runs=1000) <= 700
+
+
+@posix
+def test_a_study_continues_after_writes_have_failed(played, cli, tmp_path, monkeypatch):
+    import resource
+
     bandits = [[0.6, step / 100] for step in range(30)]
-    with start(LIMITED, tmp_path, bandits, 200) as child:
-        error = child.communicate(timeout=120)[1]
-    assert (child.returncode, error.count("\n")) == (2, 1)
-    assert "run the same command to continue" in error
+    arguments, limits = command(tmp_path, bandits, 200), resource.getrlimit(resource.RLIMIT_FSIZE)
+    monkeypatch.setattr(checkpoints, "_SECONDS_BETWEEN_SAVES", 0)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        failed = cli(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failed.code, failed.err.count("\n")) == (2, 1)
+    assert "run the same command to continue" in failed.err
     assert 0 < played(bandits=bandits, runs=200) < 30 * 200
+
+
+if __name__ == "__main__":  # The study that is killed.
+    stall(setattr, lambda: print("saved", flush=True))
+    main(sys.argv[1:])

@@ -90,7 +90,7 @@ def test_refusals(bandits, options, message):
         ace.study(bandits, POLICIES, **OPTIONS | options)
 
 
-def test_the_folder_holds_everything_and_names_stay_text(tmp_path):
+def test_the_folder_holds_everything_and_names_stay_text(tmp_path, no_figures):
     names = ["=1+1", "../<script>alert(1)</script>", "$x^$ \x1b[2J 日本語"]
     bandits = dict(zip(names, [*BANDITS.values(), ace.RandomBernoulli(2)], strict=True))
     in_memory = ace.study(bandits, POLICIES, **OPTIONS)
@@ -105,6 +105,15 @@ def test_the_folder_holds_everything_and_names_stay_text(tmp_path):
         rows = list(csv.DictReader(file))
     assert len(rows) == 3 * 2 * 3
     assert (rows[0]["bandit"], float(rows[0]["mean"])) == ("'=1+1", study[0][0].regret.mean)
+
+
+def test_the_report_of_many_bandits_shows_their_spread_and_lists_the_hardest(tmp_path):
+    ace.study({f"gap {gap}%": [0.5, 0.5 - gap / 100] for gap in range(31)}, "ucb1", out=tmp_path, **OPTIONS)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.count("<img") == 2
+    assert "The spread of bad rounds at ε = 0.05" in page
+    assert "gap 30%" in page
+    assert "gap 0%" not in page
 
 
 def test_a_study_saved_in_the_first_format_opens():
