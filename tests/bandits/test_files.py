@@ -173,6 +173,7 @@ def test_one_bandit_for_each_test(file):
         ("arm,impressions,clicks\nA,10,", "row 2: clicks is empty"),
         ("arm,impressions,clicks\nA,,1", "row 2: impressions is empty"),
         ("arm,impressions (k),clicks\nA,10,3", "--trials-column"),
+        ("arm,Visitors (%),clicks\nA,50,3", "a share, not a count"),
         ("arm,impressions,clicks,conversions\nA,10,2,1", "--metric"),
         ("arm,visitors,conversions,revenue\nA,10,2,1", "--metric"),
         ("arm,visitors,sessions,clicks\nA,10,20,1", "--trials-column"),

@@ -81,6 +81,7 @@ def test_default_epsilons_follow_the_scale_and_only_shared_ones_are_averaged():
         ({"a": [0.5], "b": [1.5]}, {}, "on bandit 'b', a mean of 1.5"),
         ({1: [0.5], "1": [0.4]}, {}, "2 bandits are named '1'"),
         ([[0.5], [ace.Gaussian(0)]], {}, "on bandit '2', beta-thompson needs bounded"),
+        (BANDITS, {"times": 5000}, "a time is 5000"),
         (BANDITS, {"horizn": 5}, "did you mean 'horizon'"),
         ([[0.5, 0.4]] * 100, {"runs": 1e7}, "give a folder"),
     ],

@@ -199,7 +199,12 @@ def test_where(table):
     assert rows.where(["test_id=7"]).numbers("x").tolist() == [2]
     assert rows.where(["test_id=007", "test_id=8", "live=true"]).numbers("x").tolist() == [1]
     assert rows.where({"live": False}).numbers("x").tolist() == [3]
-    for filters, message in [("live", "column=value"), ("live=maybe", "no row"), ("lives=1", "did you mean")]:
+    for filters, message in [
+        ("live", "column=value"),
+        ("live=maybe", "no row"),
+        ("lives=1", "did you mean"),
+        ({"live": []}, "at least one"),
+    ]:
         with pytest.raises(InputError, match=message):
             rows.where(filters)
 

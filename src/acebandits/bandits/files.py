@@ -9,8 +9,7 @@ import numpy as np
 
 from acebandits.bandits import grouping
 from acebandits.bandits.bandit import Bandit, checked_range
-from acebandits.bandits.layout import FileOptions as FileOptions
-from acebandits.bandits.layout import Layout, find_layout
+from acebandits.bandits.layout import FileOptions, Layout, find_layout
 from acebandits.bandits.pooling import Pooling
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import prefixed, require, require_known

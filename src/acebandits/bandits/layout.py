@@ -88,6 +88,11 @@ def find_layout(table: Table, options: FileOptions) -> Layout:
     if options.get("reward_column") and not options.get("trials_column"):
         return Layout("rewards", column)
     trials = table.find(_TRIALS, options.get("trials_column"), "--trials-column")
+    require(
+        "%" not in (trials or "") or options.get("trials_column"),
+        f"{trials!r} in {table.name} is a share, not a count; add a column of counts, or name one with "
+        "--trials-column.",
+    )
     if role == "successes":
         failures = None if trials else table.find(_FAILURES, None, "--trials-column")
         if trials or failures:

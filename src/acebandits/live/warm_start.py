@@ -6,7 +6,8 @@ from typing import Unpack
 
 import numpy as np
 
-from acebandits.bandits.files import FileOptions, read_totals
+from acebandits.bandits.files import read_totals
+from acebandits.bandits.layout import FileOptions
 from acebandits.errors import InputError, require, suggestion
 from acebandits.live.decision import spelling
 from acebandits.live.rules import Options

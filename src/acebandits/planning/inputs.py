@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from acebandits.bandits.bandit import arm_names
-from acebandits.bandits.files import FileOptions, read_totals
+from acebandits.bandits.files import read_totals
+from acebandits.bandits.layout import FileOptions
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import finite_number, require, whole_number
 from acebandits.limits import MAX_PLANNED_ARMS, MAX_PLANNED_RUNS

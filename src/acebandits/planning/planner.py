@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from acebandits.bandits.files import FileOptions
+from acebandits.bandits.layout import FileOptions
 from acebandits.bandits.totals import ArmTotals
 from acebandits.errors import require, whole_number
 from acebandits.live.confidence.status import checked_control

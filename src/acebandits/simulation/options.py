@@ -55,7 +55,9 @@ class Options:
             "regret_horizon": regret_horizon if horizon == math.inf else horizon,
         }
         if self.times is not None:
-            checked["times"] = tuple(whole_number(t, "a time", 1, min(horizon, MAX_HORIZON)) for t in self.times)
+            checked["times"] = tuple(
+                whole_number(t, "a time", 1, min(horizon, MAX_HORIZON)) for t in _listed(self.times)
+            )
         vars(self).update(checked)
 
     @classmethod
@@ -105,10 +107,13 @@ def checked_horizon(horizon: Any) -> float:
 
 
 def _checked_epsilons(epsilons: Iterable[float] | float) -> tuple[float, ...]:
-    given = epsilons if isinstance(epsilons, Iterable) and not isinstance(epsilons, str) else [epsilons]
-    levels = tuple(positive_number(epsilon, "ε") for epsilon in given)
+    levels = tuple(positive_number(epsilon, "ε") for epsilon in _listed(epsilons))
     require(len(levels) <= MAX_EPSILONS, f"{len(levels):,} values of ε are too many; the limit is {MAX_EPSILONS:,}.")
     return levels
+
+
+def _listed(given: Any) -> Iterable[Any]:
+    return given if np.iterable(given) and not isinstance(given, str) else [given]
 
 
 def _grid(gaps: Floats, scale: float) -> tuple[float, ...]:

@@ -114,7 +114,9 @@ class Table:
         pairs: list[tuple[str, Any]] = []
         if isinstance(filters, Mapping):
             for column, given in filters.items():
-                pairs += [(column, v) for v in (given if isinstance(given, list | tuple | set) else [given])]
+                values = given if isinstance(given, list | tuple | set) else [given]
+                require(values, f"no value of {column!r} is allowed, so no row would be kept; give at least one.")
+                pairs += [(column, value) for value in values]
         else:
             for text in [filters] if isinstance(filters, str) else filters:
                 column, equals, value = text.partition("=")
