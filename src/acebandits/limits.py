@@ -1,5 +1,10 @@
 """The largest jobs we take. Past these, a job is refused before it fills memory."""
 
+import math
+from typing import Any
+
+from acebandits.errors import whole_number
+
 MAX_ARMS = 100_000
 MAX_HORIZON = 10**12
 MAX_RUNS = 100_000_000
@@ -18,3 +23,9 @@ MAX_PLANNED_ARMS = 50
 MAX_PLANNED_DAYS = 730
 MAX_PLANNED_UPDATES = 10_000
 MAX_PLANNED_RUNS = 100_000
+
+
+def checked_horizon(horizon: Any) -> float:
+    if str(horizon).lower() in ("inf", "infinity"):
+        return math.inf
+    return whole_number(horizon, "the horizon (or inf)", 1, MAX_HORIZON)

@@ -167,6 +167,30 @@ def test_no_policy_passes_for_a_built_in_one():
     assert str(as_policy(type("ucb1", (Counting,), {}))) == "own-ucb1"
 
 
+def test_a_family_is_not_a_policy():
+    with pytest.raises(ace.InputError, match="IndexPolicy is a family of policies; subclass it"):
+        pulls_of(ace.IndexPolicy)
+
+
+def test_our_methods_stay_inside_an_array_that_the_user_made():
+    class Curious(ace.Policy):
+        length = 2
+        row = ace.state()
+
+        def start(self, seen):
+            mine = np.full(4, 7.0)
+            self.probabilities(seen, mine[: self.length])
+            self.row[:] = mine[1:3]
+
+        def distribution(self, seen, out):
+            out[:] = self.row + 1
+
+    assert adapted(Curious()).reason == ""
+    assert ace.probabilities(Curious(), [0, 0], [0, 0]) == pytest.approx([1.5 / 9.5, 8 / 9.5])
+    with pytest.raises(ace.InputError, match="its start raised an error"):
+        ace.probabilities(Curious(length=1), [0, 0], [0, 0])
+
+
 def test_elimination():
     class Hasty(ace.EliminationPolicy):
         def margin(self, seen, epoch):
@@ -408,6 +432,7 @@ MISTAKES = {
     "NormalPosterior):\n def posterior(self, n, total, squares): return total / n, 1": "finite mean",
     "IndexPolicy):\n def index(self, mean, pulls): return mean": r"write index\(self, mean, pulls, t\)",
     "IndexPolicy):\n def idx(self, mean, pulls, t): return mean": "has no index method",
+    "EXP3):\n def distribution(self, seen, out): ace.EXP3.distribution(self, seen, out)": "write the formula out",
     "UCB1):\n exploration = 0.1": "defines exploration, a name that UCB1 needs",
     "BetaThompson):\n probed = False": "defines probed",
     "Policy):\n def probabilities(self): pass": "write distribution",

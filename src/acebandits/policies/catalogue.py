@@ -13,6 +13,7 @@ from acebandits.numerics.fingerprint import is_ours
 from acebandits.policies import builtin
 from acebandits.policies.loading import described, load
 from acebandits.policies.own.plain import PlainPolicy, wrapped
+from acebandits.policies.own.reading import is_from_a_built_in
 from acebandits.policies.policy import Policy
 from acebandits.policies.settings import arguments, literal, made, parameters
 
@@ -103,6 +104,10 @@ def _configured(policy_class: Any, settings: str) -> Policy:
 
 def _from_object(given: object) -> Policy:
     policy = given if isinstance(given, Policy) else wrapped(given)
+    require(
+        not policy.is_built_in() or is_from_a_built_in(type(policy)),
+        f"{policy.name} is a family of policies; subclass it and write its formula.",
+    )
     if "name" in vars(policy):
         vars(policy)["name"] = own_name(policy.name, type(given).__name__)
     return policy

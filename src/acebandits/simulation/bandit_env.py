@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete as Choices
 from acebandits.bandits.arms import Beta, Discrete
 from acebandits.bandits.bandit import Bandit
 from acebandits.errors import require
-from acebandits.simulation.options import checked_horizon
+from acebandits.limits import checked_horizon
 
 
 class BanditEnv(gymnasium.Env[int, int]):

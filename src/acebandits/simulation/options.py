@@ -10,7 +10,7 @@ import numpy as np
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.errors import positive_number, require, require_known, whole_number
-from acebandits.limits import MAX_EPSILONS, MAX_HORIZON, MAX_RUNS
+from acebandits.limits import MAX_EPSILONS, MAX_HORIZON, MAX_RUNS, checked_horizon
 from acebandits.numerics.arrays import Floats, Ints
 from acebandits.numerics.threshold import exceeds
 from acebandits.simulation.random_bandits import RandomBandit
@@ -98,12 +98,6 @@ class Options:
     def to_dict(self) -> dict[str, Any]:
         values = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
         return {**values, "horizon": "inf" if self.horizon == math.inf else self.horizon}
-
-
-def checked_horizon(horizon: Any) -> float:
-    if str(horizon).lower() in ("inf", "infinity"):
-        return math.inf
-    return whole_number(horizon, "the horizon (or inf)", 1, MAX_HORIZON)
 
 
 def _checked_epsilons(epsilons: Iterable[float] | float) -> tuple[float, ...]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from acebandits.bandits.arms import Arm
 from acebandits.bandits.bandit import Bandit, as_bandit
-from acebandits.errors import finite_number, require, whole_number
-from acebandits.limits import MAX_EPSILONS, MAX_HORIZON
+from acebandits.errors import finite_number, require
+from acebandits.limits import MAX_EPSILONS, checked_horizon
 from acebandits.numerics.arrays import Floats
 from acebandits.numerics.threshold import TIE_MARGIN, exceeds
 from acebandits.policies.catalogue import PolicyLike, as_policies, as_policy
@@ -39,7 +39,7 @@ def bounds(
     m. A policy that takes ε and is given none is tuned to each of `epsilons` in turn. Those default to the
     policies' own, or else to a tenth of the least gap. Only regret and "up_to_horizon" depend on `horizon`.
     """
-    instance = _instance(bandit, horizon)
+    instance = Instance(as_bandit(bandit), checked_horizon(horizon))
     chosen = as_policies(_usual_policies(instance) if policies is None else policies)
     if epsilons is None:
         own = [policy.epsilon for policy in chosen if isinstance(policy, KnownEpsilon) and policy.epsilon]
@@ -68,7 +68,7 @@ def sharpest_upper_bound(
     horizon: float = math.inf,
 ) -> Floats:
     """The least upper bound on E[N_ε(horizon)] at each ε, and infinity where no statement gives one."""
-    instance = _instance(bandit, horizon)
+    instance = Instance(as_bandit(bandit), checked_horizon(horizon))
     return np.array(
         [
             _sharpest(tuned, instance, epsilon / instance.scale)[0]
@@ -132,11 +132,6 @@ def _records(findings: Findings, policy: Policy | None = None, epsilon: float | 
     for statement, outcome in findings:
         value, reason = (None, outcome) if isinstance(outcome, str) else (float(outcome), None)
         yield Bound(**vars(statement), policy=name, epsilon=epsilon, value=value, reason=reason)
-
-
-def _instance(bandit: Bandit | Iterable[Arm | float], horizon: float) -> Instance:
-    rounds = horizon if horizon == math.inf else whole_number(horizon, "the horizon", 1, MAX_HORIZON)
-    return Instance(as_bandit(bandit), rounds)
 
 
 def _epsilons(epsilons: Iterable[float] | float, instance: Instance) -> list[float]:

@@ -5,7 +5,9 @@ import logging
 import math
 import operator
 import random
+import re
 import threading
+import traceback
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -125,7 +127,7 @@ class Interpreter:
             self._keep_state(attributes)
             result = self._result(name, answer, wanted)
         except Exception as error:
-            raise FloatingPointError(f"in its {name}, {described(error)}") from error
+            raise FloatingPointError(f"in its {name}, {_explained(error)}") from error
         if self.has_hidden_state and name in LEARNING:
             player._version = self.version = next(_versions)
         if not self.told and (name == self.adaptation.culprit or (not self.adaptation.culprit and name != "start")):
@@ -193,6 +195,15 @@ class Interpreter:
             if notice not in _told:
                 _told.add(notice)
                 logging.getLogger("acebandits").warning("%s runs slowly, in Python, because %s.", *notice)
+
+
+def _explained(error: Exception) -> str:
+    """Most of our methods work on lanes, or on scratch fields, which Python has not got."""
+    modules = [frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, TypeError | AttributeError) and re.match(r"acebandits\.(?!policies\.own)", str(modules[-1])):
+        advice = InputError("it calls a method of its parent that it cannot use; write the formula out")
+        return described(advice.with_traceback(error.__traceback__))
+    return described(error)
 
 
 def _reseed(generator: Any, seed: int) -> None:
