@@ -66,9 +66,12 @@ class Hasty(EliminationPolicy):
 
 def every_history(bandit, policy, epsilon, horizon):
     """Bad rounds and regret, by playing each sequence of arms and rewards from its start. Nothing is merged."""
+    player = Player(policy, len(bandit))
+    fresh = player.words.copy(), player.arm_state.copy()
 
     def onwards(history):
-        player, seen, chances = (Player(policy, len(bandit)), History(len(bandit), bandit.scale), padded(len(bandit)))
+        player.words[:], player.arm_state[:] = fresh
+        seen, chances = History(len(bandit), bandit.scale), padded(len(bandit))
         player.call("prepare", seen)
         for arm, reward, chance in history:
             player.call("probabilities", seen, chances)

@@ -11,13 +11,17 @@ import acebandits as ace
     [
         # Baudry, Kaufmann and Maillard (2020), and banditbench.
         ("beta-thompson", 100, 20_000, 13.8),
-        ("beta-thompson", 1000, 160_000, 27.8),
+        ("beta-thompson", 1000, 84_000, 27.8),
         ("ucb1", 500, 10_000, 86.85),
     ],
 )
 def test_published_regret_on_ten_uniform_arms(policy, horizon, runs, published):
     result = ace.simulate(ace.RandomBernoulli(10), policy, epsilons=[], horizon=horizon, runs=runs, seed=1, times=[])
-    assert result[0].regret.mean == pytest.approx(published, rel=0.02)
+    # The i-th lowest mean averages i/11. Allowing for how far the draws strayed from that halves the variance.
+    strays = np.sort(result[0].runs.means) - np.arange(1, 11) / 11
+    assert (abs(strays.mean(axis=0)) < 5 * strays.std(axis=0) / math.sqrt(runs)).all()
+    slopes = np.linalg.lstsq(np.c_[strays, np.ones(runs)], result[0].runs.regret, rcond=None)[0][:-1]
+    assert result[0].regret.mean - slopes @ strays.mean(axis=0) == pytest.approx(published, rel=0.02)
 
 
 @pytest.mark.parametrize("source", [ace.RandomBernoulli(3), lambda rng: rng.random(3)])
