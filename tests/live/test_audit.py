@@ -246,3 +246,12 @@ def test_implied_probabilities_give_the_audit_of_logged_ones(saved, policies):
     for part in ("regret", "split", "target"):
         for key, value in logged[part].items():
             assert implied[part][key] == pytest.approx(value)
+
+
+@pytest.mark.parametrize("prefix", ["Probability:", "PROBABILITY:", "probability : "])
+def test_the_columns_of_each_arm_are_found_however_they_are_typed(saved, prefix):
+    frame = simulated([[0.5, 0.5], [0.7, 0.3]], [0.3, 0.4], each=200)
+    expected = ace.audit(saved(frame)).to_dict()
+    assert (
+        ace.audit(saved(frame.rename(columns=lambda name: name.replace("probability:", prefix)))).to_dict() == expected
+    )

@@ -21,3 +21,9 @@ ARM_PREFIX = "probability:"
 def header(arms: Iterable[str]) -> list[str]:
     """The first row of an export."""
     return [ID, "time", ARM[0], PROBABILITY[0], REWARD[0], UNIT[0], *(ARM_PREFIX + arm for arm in arms)]
+
+
+def arm_of(column: str) -> str:
+    """The arm whose probabilities this column holds, or "" if it holds something else."""
+    prefix, colon, arm = column.partition(":")
+    return arm if prefix.strip().casefold() + colon == ARM_PREFIX else ""

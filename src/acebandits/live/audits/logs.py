@@ -129,17 +129,13 @@ def read_log(
     kinds = {column_key(name): kind for name, kind in kinds.items() if name}
 
     def foresee(column: str) -> type | None:
-        return float if column.startswith(columns.ARM_PREFIX) else kinds.get(column_key(column))
+        return float if columns.arm_of(column) else kinds.get(column_key(column))
 
     table = read_table(path, sheet=sheet, decimal=decimal, foresee=foresee).where(where)
     arm = table.need(columns.ARM, _ours(table, columns.ARM, arm), "--arm")
     reward = table.need(columns.REWARD, _ours(table, columns.REWARD, reward), "--reward")
     probability = table.find(columns.PROBABILITY, _ours(table, columns.PROBABILITY, probability), "--probability")
-    arm_columns = {
-        as_read(column.removeprefix(columns.ARM_PREFIX)): column
-        for column in table.columns
-        if column.startswith(columns.ARM_PREFIX)
-    }
+    arm_columns = {as_read(name): column for column in table.columns if (name := columns.arm_of(column))}
     names, arms = _arms(table, arm, list(arm_columns))
     rewards = _rewards(table, reward, reward_range)
     chosen = None
