@@ -461,3 +461,20 @@ def test_an_arm_that_the_floor_has_no_room_for_is_refused():
     with pytest.raises(ace.InputError, match="at most 1/4"):
         agent.add_arm("d")
     assert list(agent.choose().probabilities) == ARMS
+
+
+def test_a_policy_that_names_itself_can_be_loaded_again(tmp_path):
+    class Named(ace.BetaThompson):
+        def __init__(self):
+            self.name = "mine"
+
+    agent = ace.Agent(Named(), ["a", "b"], seed=1)
+    agent.observe(agent.choose().id, 1.0)
+    agent.save(tmp_path / "agent.json")
+    for policy in (Named, Named()):
+        assert ace.Agent.load(tmp_path / "agent.json", policy=policy).choose().probability in (
+            pytest.approx(1 / 3),
+            pytest.approx(2 / 3),
+        )
+    with pytest.raises(ace.InputError, match="started with the policy 'mine'"):
+        ace.Agent.load(tmp_path / "agent.json", policy="beta-thompson")

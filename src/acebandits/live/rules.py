@@ -123,6 +123,7 @@ class Rules:
 def _saved_policy(saved: dict[str, Any], own: OwnPolicy) -> Policy:
     """What was saved only ever selects one of our classes. Any other must come from the caller."""
     name, values = saved["name"], saved["parameters"]
+    mismatch = f"this was started with the policy {name!r}; pass that one."
     if own is None:
         require(
             saved["built_in"],
@@ -132,10 +133,9 @@ def _saved_policy(saved: dict[str, Any], own: OwnPolicy) -> Policy:
         kind = builtin_class(name)
     else:
         kind = own if isinstance(own, type) else type(own := as_policy(own))
-        require(
-            issubclass(kind, Policy) and kind.name == name, f"this was started with the policy {name!r}; pass that one."
-        )
+        require(issubclass(kind, Policy), mismatch)
     for key in values.keys() - arguments(kind).keys():
+        require(kind.name == name, mismatch)
         raise InputError(f"{name} was started with a parameter {key!r} that it now lacks; put it back.")
     if isinstance(own, Policy):
         defaults = arguments(kind)
@@ -145,7 +145,9 @@ def _saved_policy(saved: dict[str, Any], own: OwnPolicy) -> Policy:
                 f"{name} was started with {key}={values.get(key)}, which cannot change; leave {key} out.",
             )
         values = _values(own) | values
-    return made(kind, values)
+    policy = made(kind, values)
+    require(policy.name == name, mismatch)  # A policy may name itself only once it is made.
+    return policy
 
 
 def _values(policy: Policy) -> dict[str, Any]:
