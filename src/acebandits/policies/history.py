@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acebandits.bandits.bandit import checked_range
-from acebandits.errors import require
+from acebandits.errors import InputError, require
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats
 from acebandits.numerics.compiler import inlined
@@ -44,7 +44,10 @@ class History(Struct):
     ) -> Self:
         """From a user's totals, in their units. If `bounded`, each mean must lie in the range."""
         low, high = checked_range(reward_range)
-        given = [np.asarray(totals, dtype=float) for totals in (pulls, sums, sums if squares is None else squares)]
+        try:
+            given = [np.asarray(totals, dtype=float) for totals in (pulls, sums, sums if squares is None else squares)]
+        except (TypeError, ValueError) as error:
+            raise InputError("pulls and sums must be lists of numbers, with one for each arm.") from error
         require(
             given[0].ndim == 1 and given[0].size and len({totals.shape for totals in given}) == 1,
             "pulls and sums do not match; give one number of each for every arm.",
