@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -35,7 +36,7 @@ class Result:
     results: tuple[PolicyResult, ...]
     # The bandit and every option, as JSON values: what it takes to get these numbers again.
     settings: dict[str, Any]
-    version: str = field(default_factory=lambda: version("acebandits"))
+    version: str = field(default_factory=cache(lambda: version("acebandits")))
 
     def __iter__(self) -> Iterator[PolicyResult]:
         return iter(self.results)
