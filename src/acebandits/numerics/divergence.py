@@ -24,12 +24,13 @@ def kl_upper_bound(mean: Lanes, divergence: Lanes) -> Lanes:
     """−ln(1 − u) for the largest u with kl(mean, u) ≤ divergence. As u itself, bounds near 1 would all tie."""
     p = min(max(mean, 1e-200), 1 - 2.0**-53)
     q = 1 - p
-    # In w = ln(q / (1 − u)) the divergence is convex and nearly straight, which suits Newton's method.
-    w = (math.sqrt(2 * p * q * divergence) + divergence * 0.8) / q
-    for _ in range(4):
+    # In w = ln(q / (1 − u)) the divergence is convex and nearly straight. This start is within a tenth of the root,
+    # and two steps of Halley's method leave a relative error of about 1e-14.
+    w = (math.sqrt(divergence * (2 * p * q + divergence / 4)) + divergence / 2) / q
+    for _ in range(2):
         share = -math.expm1(-w)
         excess = q * w - p * math.log1p(q / p * share) - divergence
-        w -= excess * (p + q * share) / (q * share)
+        w -= excess * (p + q * share) * share / (q * share * share - excess * p * (1 - share) / 2)
     # At u = 1 it stays finite, so that an arm that was never pulled still comes first.
     return where(mean >= 1, 1e300, w - math.log1p(-p))
 
