@@ -167,6 +167,18 @@ def test_no_policy_passes_for_a_built_in_one():
     assert str(as_policy(type("ucb1", (Counting,), {}))) == "own-ucb1"
 
 
+def test_a_whole_number_to_a_negative_power_is_a_fraction():
+    class Halving(ace.Policy):
+        base = 2
+
+        def distribution(self, seen, out):
+            for arm in range(seen.arm_count):
+                out[arm] = self.base**-arm + seen.arm_count**-1
+
+    assert adapted(Halving()).reason == ""
+    assert ace.probabilities(Halving(), [0, 0], [0, 0]) == pytest.approx([0.6, 0.4])
+
+
 def test_a_family_is_not_a_policy():
     with pytest.raises(ace.InputError, match="IndexPolicy is a family of policies; subclass it"):
         pulls_of(ace.IndexPolicy)

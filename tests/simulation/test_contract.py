@@ -87,8 +87,6 @@ def test_a_careless_policy_is_caught():
 
 
 class Restless(ace.IndexPolicy):
-    """It strays seldom enough that a pack, which would play it faithfully, soon breaks up."""
-
     monotone = True
 
     def index(self, mean, pulls, t):

@@ -2,6 +2,7 @@
 
 import math
 from itertools import accumulate, chain
+from typing import Any
 
 import numpy as np
 
@@ -60,14 +61,14 @@ class Sampler(Struct):
             ends=edges[1:],
             values=np.fromiter(chain(*values), float),
             at_least=np.fromiter(chain(*at_least), float),
-            rng=Stream(),
+            rng=Stream(buffer=AHEAD),
             found=np.zeros(AHEAD, dtype=np.int64),
         )
 
-    def set_chances(self, chances: Floats) -> None:
-        """Change the means of arms that each have the two values 0 and 1, and no unlucky start."""
-        self.means[:-1] = self.at_least[1:-2:2] = chances
-        self.variances[:-1] = chances * (1 - chances)
+    def set_chance(self, arm: Any, chance: Any) -> None:
+        """Change the mean of an arm, or of an array of arms. All must have the two values 0 and 1, and no tilt."""
+        self.means[arm] = self.at_least[2 * arm + 1] = chance
+        self.variances[arm] = chance * (1 - chance)
 
     def tilt(self, best: int, theta: float) -> None:
         """Make the spare law the best arm's, with its density multiplied by exp(θx)."""

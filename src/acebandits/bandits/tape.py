@@ -22,6 +22,7 @@ from acebandits.numerics.threshold import snapped
 # A sum leaves its box on a given side with probability under exp(-48). A round relies on at most four sides,
 # so in 1e12 rounds some box fails with probability under 6e-9.
 _BOX_NATS = 48.0
+REWARDS_OF_AN_ARM = 2**41  # Each arm has this many numbers of the run's stream, which is more than any horizon.
 
 
 class Box(NamedTuple):
@@ -120,7 +121,15 @@ class Tape(Struct):
         self.squares = reward * reward
         return reward
 
-    def take_each(self, arm: int, count: int) -> float:
+    def skip(self, arm: int, count: int) -> None:
+        """Pass over the arm's first `count` rewards. Only those that the weight depends on are drawn."""
+        passed = count - count % AHEAD
+        if arm == self.best:
+            self._take_each(arm, min(passed, max(self.watched, AHEAD)))
+        self.made[arm] = passed
+        self._take_each(arm, count - passed)
+
+    def _take_each(self, arm: int, count: int) -> float:
         """`take`, with every reward laid out in its turn."""
         total = squares = 0.0
         while count:
@@ -144,7 +153,7 @@ class Tape(Struct):
             shortcut = self.sampler.shortcut_from(law)
             if self.cursors[arm] < AHEAD or taken < shortcut:
                 taken = min(count, AHEAD - self.cursors[arm] % AHEAD)
-                part, part_squares = self.take_each(arm, taken), self.squares
+                part, part_squares = self._take_each(arm, taken), self.squares
             else:
                 part, part_squares = self.sampler.draw_sums(law, float(taken), self.rng)
                 self._note(arm, taken, part)
@@ -158,7 +167,7 @@ class Tape(Struct):
         while filled < AHEAD:
             law, count = self._piece(arm, AHEAD - filled)
             rewards = self.ahead[arm, filled : filled + count]
-            self.sampler.draw(law, subkey(self.key, arm), self.made[arm], rewards)
+            self.sampler.draw(law, self.key, arm * REWARDS_OF_AN_ARM + self.made[arm], rewards)
             self._note(arm, count, rows.total(rewards))
             filled += count
         self.cursors[arm] = 0

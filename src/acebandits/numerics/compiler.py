@@ -15,18 +15,18 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import errors, event, ir, types
-from numba.core.compiler import Compiler, CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core import event, types
+from numba.core.caching import FunctionCache
+from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import models, register_model
 
 from acebandits.numerics.arrays import Floats
 from acebandits.numerics.fingerprint import fingerprint, is_ours, is_users, names_used
+from acebandits.numerics.strictness import StrictCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-HOLDS_NO_FRACTION = "holds whole numbers; declare it as a float"
 
 
 class FunctionReference(types.Dispatcher):
@@ -77,6 +77,14 @@ def reference(function: Any) -> FunctionReference:
     return FunctionReference(_alive[-1])
 
 
+class _DiskCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that it needs for compiling, which is a third of a small job's time."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 @cache
 def kernel(function: Any, *argument_types: Any) -> Any:
     """`function` compiled for these Numba types. It releases the GIL."""
@@ -85,7 +93,7 @@ def kernel(function: Any, *argument_types: Any) -> Any:
     name = "_".join([function.__name__, fingerprint(function), *(getattr(t, "tag", "") for t in argument_types)])
     dispatcher = _dispatcher(_copy(function, name, function.__globals__), nogil=True)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _DiskCache(dispatcher.py_func)
     except RuntimeError:  # With nowhere to write, compile each time.
         _notice.outlook = "To do so only once, set NUMBA_CACHE_DIR to a writable folder."
     with event.install_listener("numba:compile", _notice), _collection_paused():
@@ -171,35 +179,6 @@ def _frozen(value: Any, names: list[str], done: dict[Any, Any]) -> Any:
     return done[key]
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
-class _CheckAssignments(AnalysisPass):
-    """Numba would round a fraction down to fit a field, without a word."""
-
-    _name = "acebandits_check_assignments"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for step in block.find_insts(ir.SetAttr):
-                target, field = state.calltypes[step].args
-                if getattr(getattr(getattr(target, "layout", None), "owner", None), "read_only", False):
-                    raise errors.TypingError(f"{step.attr} is read-only", step.loc)
-                given = state.typemap[step.value.name]
-                if isinstance(given, types.Float) and isinstance(field, types.Integer | types.Boolean):
-                    raise errors.TypingError(f"{step.attr} {HOLDS_NO_FRACTION}", step.loc)
-        return False
-
-
-class _UsersPipeline(CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_CheckAssignments, NopythonTypeInference)
-        passes.finalize()
-        return [passes]
-
-
 def _dispatcher(function: Any, **options: bool) -> Any:
     return _jit(function if is_ours(function) else snapshot(function), **options)
 
@@ -213,7 +192,7 @@ def _jit(function: Any, **options: bool) -> Any:
         boundscheck=not ours,
         error_model="numpy",
         no_cfunc_wrapper=True,
-        pipeline_class=Compiler if ours else _UsersPipeline,
+        pipeline_class=Compiler if ours else StrictCompiler,
         **options,
     )
 

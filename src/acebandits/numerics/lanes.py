@@ -158,6 +158,12 @@ def store(builder: Any, array: Any, start: Any, lanes: Any) -> None:
     builder.store(lanes, _block(builder, array, start), align=8)
 
 
+@_primitive(types.none, object)
+def store_where(builder: Any, mask: Any, array: Any, start: Any, lanes: Any) -> None:
+    block = _block(builder, array, start)
+    builder.store(builder.select(mask, lanes, builder.load(block, align=8)), block, align=8)
+
+
 @_primitive(lanes_type, Lanes)
 def opaque(builder: Any, lanes: Any) -> Any:
     """The same lanes, but LLVM may not merge what made them with what uses them."""

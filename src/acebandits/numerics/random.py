@@ -12,8 +12,6 @@ from acebandits.numerics.lanes import Lanes, count_true, lane_numbers, load, pad
 from acebandits.numerics.special import stirling_error
 from acebandits.numerics.structs import Struct
 
-_BUFFER = 512
-
 
 def seed_key(seed: int) -> int:
     """The key of a user's seed, which may be any whole number from 0 up."""
@@ -51,14 +49,15 @@ class Stream(Struct):
     uniforms_used: int
     normals_used: int
 
-    def __init__(self, key: int = 0) -> None:
-        super().__init__(uniform_buffer=padded(_BUFFER), normal_buffer=padded(_BUFFER))
+    def __init__(self, key: int = 0, buffer: int = 512) -> None:
+        """A stream that is restarted after few numbers wants a short buffer."""
+        super().__init__(uniform_buffer=padded(buffer), normal_buffer=padded(buffer))
         self.restart(key)
 
     def restart(self, key: int) -> None:
         self.key = key
         self.position = 0
-        self.uniforms_used = self.normals_used = _BUFFER
+        self.uniforms_used = self.normals_used = len(self.uniform_buffer)
 
     @inlined
     def uniform(self) -> float:
@@ -77,7 +76,7 @@ class Stream(Struct):
     @inlined
     def uniforms(self, count: int) -> Lanes:
         """Only the first `count` lanes are used up, so nothing may depend on the others."""
-        if self.uniforms_used + count > _BUFFER:
+        if self.uniforms_used + count > len(self.uniform_buffer):
             self._refill(self.uniform_buffer)
             self.uniforms_used = 0
         self.uniforms_used += count
@@ -86,20 +85,20 @@ class Stream(Struct):
     @inlined
     def normals(self, count: int) -> Lanes:
         """As for `uniforms`."""
-        if self.normals_used + count > _BUFFER:
+        if self.normals_used + count > len(self.normal_buffer):
             self._refill_normals()
         self.normals_used += count
         return load(self.normal_buffer, self.normals_used - count)
 
     def _refill(self, buffer: Floats) -> None:
         fill_uniform(buffer, self.key, self.position + 1)
-        self.position += _BUFFER
+        self.position += len(buffer)
 
     def _refill_normals(self) -> None:
         buffer = self.normal_buffer
         self._refill(buffer)
         # Box and Muller's method. In two passes, more of its long chains of arithmetic overlap.
-        half = _BUFFER // 2
+        half = len(buffer) // 2
         for start in blocks(half):
             store(buffer, start, -2 * math.log(load(buffer, start)))
         for start in blocks(half):

@@ -26,7 +26,7 @@ from acebandits.numerics.lanes import (
 )
 from acebandits.numerics.threshold import snapped
 from acebandits.policies.history import History
-from acebandits.policies.pack import Pack
+from acebandits.policies.pack import ARM_GAP, NAN_INDEX, NUMBER, PART, ROOM, Pack
 from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
@@ -58,7 +58,7 @@ class IndexPolicy(PackPolicy):
         return self.monotone and not self.has_memory()
 
     def can_pack(self) -> bool:
-        return self.contested < 1 and type(self).pick is IndexPolicy.pick and type(self).survey is IndexPolicy.survey
+        return type(self).pick is IndexPolicy.pick and type(self).survey is IndexPolicy.survey
 
     def index(self, mean: float, pulls: float, t: float) -> float:
         """The score of an arm that has been pulled. Without an `if`, it is computed for sixteen arms at once."""
@@ -90,7 +90,7 @@ class IndexPolicy(PackPolicy):
         self._mark_leaders(out)
 
     def _mark_leaders(self, out: Floats) -> None:
-        leader, _ = rows.find_largest(self.scores)
+        leader, _ = self._highest()
         for start in blocks(len(out)):
             tied = load(self.scores, start) == self.scores[leader]
             store(out, start, where(tied if self.splits_ties else lane_numbers() == leader - start, 1.0, 0.0))
@@ -98,19 +98,28 @@ class IndexPolicy(PackPolicy):
     @inlined
     def pick(self, run: Run) -> int:
         leader, ties = self._leaders(run.seen)
-        return self.pick_among(run, leader, ties)
+        return self._pick_among(run, leader, ties)
 
     @inlined
     def _leaders(self, seen: History) -> tuple[int, int]:
         """The first arm with the highest score, and how many have it."""
         self.survey(seen)
-        if rows.is_largest(self.scores, self.favourite):
+        if rows.is_largest(self.scores, self.favourite):  # This also proves that no score is NaN.
             return self.favourite, 1
-        self.favourite, ties = rows.find_largest(self.scores)
+        self.favourite, ties = self._highest()
         return self.favourite, ties
 
     @inlined
-    def pick_among(self, run: Run, leader: int, ties: int) -> int:
+    def _highest(self) -> tuple[int, int]:
+        numbers = 0
+        for start in blocks(len(self.scores)):
+            numbers += count_true(rows.block(self.scores, start, math.nan) >= -math.inf)
+        if numbers < len(self.scores):
+            raise FloatingPointError(NAN_INDEX)
+        return rows.find_largest(self.scores)
+
+    @inlined
+    def _pick_among(self, run: Run, leader: int, ties: int) -> int:
         share, gap = self.uniform_share(run.seen), run.gaps[leader]
         if ties > 1 and self.splits_ties:
             self._mark_leaders(run.chances)
@@ -127,20 +136,25 @@ class IndexPolicy(PackPolicy):
         return where(pulls > 0, snapped(total / pulls), 0.0), pulls
 
     @inlined
-    def lead_pack(self, pack: Pack) -> tuple[Lanes, Lanes]:
-        leader, best, ties, gaps = zeros(), zeros() - math.inf, zeros(), zeros()
-        for arm in range(len(pack.gaps)):
-            first, second = pack.summary(arm)
-            scores = self.score_lanes(first, second, pack.clock.t, LANES)
-            if count_true(scores == scores) < LANES:
-                raise FloatingPointError("a score is NaN")
-            ahead = (scores > best) | (ties == 0)
-            ties, gaps = where(ahead, 0.0, ties), where(ahead, 0.0, gaps)
-            leading = (scores >= best) if self.splits_ties else ahead
-            ties, gaps = where(leading, ties + 1, ties), where(leading, gaps + pack.gaps[arm], gaps)
-            # The newest of n tied arms takes over with probability 1/n, which leaves each equally likely.
-            leader, best = (where(leading & (pack.rng.uniforms(LANES) * ties < 1), arm, leader), max(best, scores))
-        return leader, gaps / ties
+    def lead_pack(self, pack: Pack, start: int, t: float) -> tuple[Lanes, Lanes]:
+        arms, leader, gaps, total = pack.arms, zeros(), zeros(), zeros()
+        best = runner_up = zeros() - math.inf
+        for part in blocks(len(pack.arms), PART):
+            first, second = pack.summary(part + start)
+            scores = self.score_summary(first, second, t)
+            store(arms, part + ROOM, scores)
+            leader, gaps = (
+                where(scores > best, arms[part + NUMBER], leader),
+                where(scores > best, load(arms, part + ARM_GAP + start), gaps),
+            )
+            best, runner_up, total = max(best, scores), max(runner_up, min(best, scores)), total + scores
+        if seldom(count_true((best > runner_up) & (total == total)) < LANES):
+            return pack.break_ties(start, best, self.splits_ties)
+        return leader, gaps
+
+    @inlined
+    def score_summary(self, first: Lanes, second: Lanes, t: float) -> Lanes:
+        return self.score_lanes(first, second, t, LANES)
 
     @inlined
     def leap(self, run: Run, rounds: int) -> None:
@@ -148,7 +162,7 @@ class IndexPolicy(PackPolicy):
         leader, ties = self._leaders(run.seen)
         if (ties > 1 and self.splits_ties) or run.seen.pulls[leader] == 0:
             run.spend(1.1)
-            self.pull(run, self.pick_among(run, leader, ties), 1)
+            self.pull(run, self._pick_among(run, leader, ties), 1)
             return
         run.spend(1.8)
         span = int(min(max(run.span, LANES), rounds))

@@ -1,109 +1,294 @@
-"""Sixteen runs side by side, one in each lane.
+"""Runs side by side, one in each lane.
 
 While arms are close, a run cannot leap, and each of its rounds waits for the one before. Separate runs need not wait
-for each other. So a pack plays the opening of sixteen at once, and notes the arms pulled; each run then replays its
-own lane, which is quick.
+for each other. So a pack plays the opening of many at once, on the rewards that each would have had alone.
 """
 
 import numpy as np
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.sampler import AHEAD
-from acebandits.bandits.tape import Tape
+from acebandits.bandits.tape import REWARDS_OF_AN_ARM
 from acebandits.numerics import rows
-from acebandits.numerics.arrays import Bytes, Floats, Table
-from acebandits.numerics.compiler import inlined
-from acebandits.numerics.lanes import LANES, Lanes, lane, load, padded, padded_rows, zeros
-from acebandits.numerics.random import Stream, subkey
+from acebandits.numerics.arrays import Floats, Ints, Table
+from acebandits.numerics.blocks import blocks
+from acebandits.numerics.compiler import compiled, inlined
+from acebandits.numerics.lanes import (
+    LANES,
+    Lanes,
+    count_true,
+    load,
+    padded,
+    padded_rows,
+    store,
+    store_where,
+    where,
+    zeros,
+)
+from acebandits.numerics.random import Stream, subkey, uniform_at
 from acebandits.numerics.structs import Link, Struct, invoke
+from acebandits.numerics.threshold import exceeds
 from acebandits.policies.history import History
 from acebandits.policies.run import Run, tape_key
 
-_RECORD_BYTES = 2**24
-_SEGMENT = 256
-_ONE_PULL = np.eye(1, 2 * LANES, LANES)[0]  # A block of it has a 1 in the lane of one's choice.
+# While one block of lanes waits for a result, the processor works on the next.
+WIDEST = 4 * LANES
+_LONGEST = 2**20  # A job of very few runs pays for lanes that it does not use, and this bounds that.
+SEGMENT = 256  # The rounds between two looks at whether a pack still pays.
+NAN_INDEX = "an arm's index is NaN; look for 0/0, or a root or logarithm below 0"
 
-# The columns of a row of `paths`.
-FIRST, SECOND, CURSOR, PULLS, TOTAL, SQUARES = 0, AHEAD, *range(2 * AHEAD, 2 * AHEAD + 4)
+# Where each thing starts in an arm's part of `arms`. All but the last have an entry for each run.
+PULLS, SUMS, SQUARES, FIRST, SECOND, ROOM, ARM_GAP, ARM_CHANCE, NUMBER = range(0, 9 * WIDEST, WIDEST)
+PART = NUMBER + LANES
+# The same for `runs`, which begins with the totals of the arm that each run has chosen.
+CHOSEN, LEADER, CHANCE, LUCK, TILTED, TILTED_CHANCE, GAP, GAP_TOTAL, GAP_PEAK = range(3 * WIDEST, 12 * WIDEST, WIDEST)
 
 
-def fits_a_pack(bandit: Bandit) -> bool:
+def fits_a_pack(bandit: Bandit, most_arms: int) -> bool:
     """Many arms fill the lanes by themselves, and a tape with many reward values is slow to wind back."""
-    return 1 < len(bandit) <= LANES and len(getattr(bandit.arms[bandit.means.argmax()], "values", ())) <= 200
+    return 1 < len(bandit) <= most_arms and len(getattr(bandit.arms[bandit.means.argmax()], "values", ())) <= 200
+
+
+def widest_pack(horizon: float) -> int:
+    """Long runs spend their time alone, and narrow packs then share out better among workers."""
+    return WIDEST if horizon <= _LONGEST else LANES
+
+
+@compiled
+def pack_of(run: int, widest: int) -> tuple[int, int]:
+    """The first run and the width of this run's pack. Packs start narrow, so that few runs waste few lanes."""
+    width = LANES
+    while 2 * width <= min(run, widest):
+        width *= 2
+    return run - run % width, width
 
 
 class Pack(Struct):
-    """A policy sums up an arm's rewards in two numbers, and chooses from those alone."""
+    """A policy sums up an arm's rewards in two numbers, `FIRST` and `SECOND`, and chooses from those alone."""
 
-    tape: Tape  # Wound back to whichever run needs rewards.
+    run: Run  # Shows one lane at a time. Its tape is wound back to whichever lane needs rewards.
     rng: Stream
     clock: History  # Only its time moves.
-    gaps: Floats
-    summaries: Table  # For each arm, lanes of the first number, then of the second.
-    paths: Table  # For each lane and arm, the summaries after each of its next rewards, and where those end.
-    choices: Floats  # This round's arms, then its policy gaps.
-
-    key: int
+    widest: int
     first_run: int
-    place: int  # The lane of the run being replayed.
-    length: int  # The rounds played.
-    last: int  # The round at which the pack breaks up, unless it has done so before.
-    open: bool
-    arms: Bytes  # By round and lane.
-    policy_gaps: Table  # By lane and round, where the policy reports them.
-    play: Link
-    prepare: Link
+    width: int
+    round: int
+    play: Link  # The policy's `play_pack`.
 
-    def __init__(self, run: Run, tape: Tape, horizon: float) -> None:
-        count, reports = run.seen.arm_count, not run.probing
-        last = int(min(horizon, _RECORD_BYTES // LANES // (8 if reports else 1)))
+    # The pack plays from `shortest` to `longest` rounds, while the lead changes hands in a `contested` share of them.
+    shortest: int
+    longest: int
+    contested: float
+    changes: int  # Since round `judged`.
+    judged: int
+
+    varied: bool  # Whether each run has a bandit of its own.
+    mean_gaps: Floats
+    arms: Floats
+    runs: Floats
+    bad_rounds: Table  # By ε.
+    urgency: Floats  # Room for the order of a stretch's probes, and for what they find.
+    probed_gaps: Floats
+
+    keys: Ints
+    coins: bool  # A reward of 0 or 1 is worked out when it is needed. Others are laid out in `rewards`.
+    rewards: Table
+    pull: Link
+
+    def __init__(self, run: Run, bandit: Bandit, horizon: float) -> None:
         super().__init__(
-            tape=tape,
+            widest=widest_pack(horizon),
+            longest=min(horizon, _LONGEST),
+            mean_gaps=padded(WIDEST),
+            urgency=padded(WIDEST),
+            probed_gaps=padded(WIDEST),
+            run=run,
             rng=Stream(),
-            clock=History(count, run.seen.scale),
-            gaps=run.gaps,
-            summaries=padded_rows(count, LANES - 1),
-            paths=padded_rows(LANES * count, 2 * AHEAD - 1),
-            choices=padded(2 * LANES),
-            first_run=-1,
-            last=last,
-            arms=np.empty(last * LANES, dtype=np.uint8),
-            policy_gaps=np.empty((LANES, last * reports + LANES)),
+            clock=History(len(bandit), bandit.scale),
+            arms=padded(len(bandit) * PART),
+            runs=padded(GAP_PEAK + WIDEST),
+            bad_rounds=padded_rows(len(run.epsilons), WIDEST),
+            keys=np.zeros(WIDEST, dtype=np.int64),
+            coins=bandit.is_bernoulli,
+            rewards=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),
         )
+        self.arms[NUMBER::PART] = range(len(bandit))
+        self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
+        self.pull = self.link("pull_chosen")
 
-    def join(self, key: int, number: int) -> None:
-        """Get ready to replay this run. A run is always in the same pack, so chunks change nothing."""
-        self.place = number % LANES
-        if self.first_run != number - self.place:
-            self.key, self.first_run, self.length, self.open = key, number - self.place, 0, True
-            self.rng.restart(subkey(key, -1 - self.first_run))
+    def set_bandits(self, gaps: Table, means: Table) -> None:
+        """A row for each run, or one for all. Runs may differ only if their rewards are coins."""
+        parts, runs = self.arms.reshape(-1, PART), len(gaps) if len(gaps) > 1 else WIDEST
+        parts[:, ARM_GAP : ARM_GAP + runs], parts[:, ARM_CHANCE : ARM_CHANCE + runs] = gaps.T, means.T
+        self.mean_gaps[:runs], self.varied = gaps.mean(axis=1), len(gaps) > 1
 
-    def replay(self, run: Run, rounds: int) -> float:
-        """Take the run up to `rounds` further. Gives how far it went, which is 0 once the pack has broken up."""
-        if run.round == self.length and self.open:
-            self.open = invoke(self.play, self, min(_SEGMENT, self.last - self.length)) > 0 and self.length < self.last
-        rounds = min(rounds, self.length - run.round)
-        pulls = zeros()
-        for entry in range(run.round * LANES + self.place, (run.round + rounds) * LANES, LANES):
-            pulls += load(_ONE_PULL, LANES - self.arms[rows.natural(entry)])
-        for arm in range(len(self.gaps)):
-            if lane(pulls, arm):
-                total = run.tape.take_each(arm, int(lane(pulls, arm)))
-                run.seen.add(arm, lane(pulls, arm), total, run.tape.squares)
-        if not run.probing:
-            run.tally_each(self.policy_gaps[self.place, run.round : run.round + rounds])
-        run.round += rounds
-        run.work += rounds / 4
-        invoke(self.prepare, run.seen)
-        return float(rounds)
+    def restart(self, key: int, run: int) -> None:
+        """A run is always in the same pack, so chunks change nothing."""
+        self.first_run, self.width = pack_of(run, self.widest)
+        self.round = self.changes = self.judged = 0
+        self.rng.restart(subkey(key, -1 - self.first_run))
+        rows.fill(self.runs, 0.0)
+        for level in range(len(self.bad_rounds)):
+            rows.fill(self.bad_rounds[level], 0.0)
+        tape = self.run.tape
+        for part in blocks(len(self.arms), PART):
+            rows.fill(self.arms[part : part + FIRST], 0.0)
+        for number in range(self.width):
+            self.keys[number] = tape_key(key, self.first_run + number)
+            tape.restart(self.keys[number], number % 2 == 1)
+            self.runs[TILTED + number], self.runs[TILTED_CHANCE + number] = tape.tilted, tape.sampler.means[-1]
+
+    def pays(self) -> bool:
+        rounds = self.round - self.judged
+        if rounds >= SEGMENT:
+            if self.round >= self.shortest and self.changes < self.contested * self.width * rounds:
+                return False
+            self.judged, self.changes = self.round, 0
+        return self.round < self.longest
+
+    def work(self) -> float:
+        """In steps, for each run."""
+        return self.round / 4
+
+    def advance(self, time: int) -> None:
+        invoke(self.play, self, time - self.round)
+        self.run.round = time
 
     @inlined
-    def summary(self, arm: int) -> tuple[Lanes, Lanes]:
-        return load(self.summaries[arm], 0), load(self.summaries[arm], LANES)
+    def summary(self, place: int) -> tuple[Lanes, Lanes]:
+        return load(self.arms, place + FIRST), load(self.arms, place + SECOND)
 
-    def lay_out(self, number: int, arm: int, made: int) -> None:
-        """Put in `tape.ahead[arm]` the rewards that follow the first `made`, in the run of this lane."""
-        run = self.first_run + number
-        self.tape.restart(tape_key(self.key, run), run % 2 == 1 and arm == self.tape.best)
-        self.tape.made[arm] = made
-        self.tape.ready(arm)
+    @inlined
+    def break_ties(self, start: int, best: Lanes, split: bool) -> tuple[Lanes, Lanes]:
+        """An arm whose score in `ROOM` is the best, at random or else the first, and the mean gap of that choice."""
+        arms, ties, gaps = self.arms, zeros(), zeros()
+        for part in blocks(len(self.arms), PART):
+            scores = load(arms, part + ROOM)
+            if count_true(scores == scores) < LANES:
+                raise FloatingPointError(NAN_INDEX)
+            leading = (scores == best) & (ties < (LANES if split else 1))
+            store(arms, part + ROOM, ties)
+            ties, gaps = where(leading, ties + 1, ties), where(leading, gaps + load(arms, part + ARM_GAP + start), gaps)
+        return self.draw_arm(ties), gaps / ties
+
+    @inlined
+    def draw_arm(self, whole: Lanes) -> Lanes:
+        """An arm in proportion to its weight, where `ROOM` holds the sum of the weights before it."""
+        arm, point = zeros(), whole * self.rng.uniforms(LANES)
+        for part in blocks(len(self.arms), PART):
+            arm = where(load(self.arms, part + ROOM) < point, self.arms[part + NUMBER], arm)
+        return arm
+
+    @inlined
+    def choose(self, start: int, leaders: Lanes, gaps: Lanes, exploration: float) -> None:
+        arms, count = leaders, len(self.run.gaps)
+        if exploration > 0:
+            luck = self.rng.uniforms(LANES)
+            arms = where(luck < exploration, min(np.rint(luck * (count / exploration) - 0.5), count - 1), leaders)
+            gaps += exploration * (load(self.mean_gaps, start) - gaps)
+        self.changes += LANES - count_true(leaders == load(self.runs, LEADER + start))
+        store(self.runs, LEADER + start, leaders)
+        store(self.runs, CHOSEN + start, arms)
+        store(self.runs, GAP + start, gaps)
+
+    def pull_chosen(self) -> None:
+        """Pull each run's arm, and leave that arm's new totals in `runs`."""
+        if self.coins:
+            self._toss()
+        else:
+            self._draw()
+        if not self.run.probing:
+            self.tally(self.runs[GAP:], 1.0)
+        self.round += 1
+
+    @inlined
+    def _toss(self) -> None:
+        arms, runs, keys = self.arms, self.runs, self.keys
+        for start in blocks(self.width):
+            chosen, pulls, total, chance = load(runs, CHOSEN + start), zeros(), zeros(), zeros()
+            for part in blocks(len(self.arms), PART):
+                here = chosen == arms[part + NUMBER]
+                pulls = where(here, load(arms, part + PULLS + start), pulls)
+                total = where(here, load(arms, part + SUMS + start), total)
+                chance = where(here, load(arms, part + ARM_CHANCE + start), chance)
+            unlucky = (chosen == self.run.tape.best) & (pulls < load(runs, TILTED + start))
+            store(runs, CHANCE + start, where(unlucky, load(runs, TILTED_CHANCE + start), chance))
+            store(runs, LUCK + start, chosen * REWARDS_OF_AN_ARM + pulls)
+            store(runs, PULLS + start, pulls + 1)
+            store(runs, SUMS + start, total)
+        luck = runs[LUCK:]
+        for number in range(self.width):
+            luck[number] = uniform_at(keys[number], int(luck[number]))
+        for start in blocks(self.width):
+            total = load(runs, SUMS + start)
+            total = where(load(luck, start) < load(runs, CHANCE + start), total + 1, total)
+            store(runs, SUMS + start, total)
+            store(runs, SQUARES + start, total)
+
+    def _draw(self) -> None:
+        runs, tape = self.runs, self.run.tape
+        for number in range(self.width):
+            arm = rows.natural(int(runs[CHOSEN + number]))
+            totals, rewards = self.arms[arm * PART :], self.rewards[arm * WIDEST + number]
+            pulls = rows.natural(int(totals[PULLS + number]))
+            if pulls % AHEAD == 0:
+                tape.restart(self.keys[number], number % 2 == 1 and arm == tape.best)
+                tape.made[arm] = pulls
+                tape.ready(arm)
+                for start in range(0, AHEAD, LANES):
+                    store(rewards, start, load(tape.ahead[arm], start))
+            reward = rewards[pulls % AHEAD]
+            for kind, more in ((PULLS, 1.0), (SUMS, reward), (SQUARES, reward * reward)):
+                runs[kind + number] = totals[kind + number] = totals[kind + number] + more
+
+    @inlined
+    def totals(self, start: int) -> tuple[Lanes, Lanes, Lanes]:
+        return load(self.runs, PULLS + start), load(self.runs, SUMS + start), load(self.runs, SQUARES + start)
+
+    @inlined
+    def keep(self, start: int, first: Lanes, second: Lanes) -> None:
+        """Give each run's chosen arm its new totals and summary."""
+        chosen, (pulls, total, _) = load(self.runs, CHOSEN + start), self.totals(start)
+        for part in blocks(len(self.arms), PART):
+            here, place = chosen == self.arms[part + NUMBER], part + start
+            store_where(here, self.arms, place + PULLS, pulls)
+            store_where(here, self.arms, place + SUMS, total)
+            store_where(here, self.arms, place + FIRST, first)
+            store_where(here, self.arms, place + SECOND, second)
+
+    @inlined
+    def tally(self, policy_gaps: Floats, rounds: float) -> None:
+        """Count rounds that have each run's policy gap."""
+        runs = self.runs
+        for start in blocks(self.width):
+            gaps = load(policy_gaps, start)
+            store(runs, GAP_TOTAL + start, load(runs, GAP_TOTAL + start) + gaps * rounds)
+            store(runs, GAP_PEAK + start, max(load(runs, GAP_PEAK + start), gaps))
+            for level in range(len(self.bad_rounds)):
+                bad = where(exceeds(gaps, self.run.epsilons[level]), rounds, 0.0)
+                store(self.bad_rounds[level], start, load(self.bad_rounds[level], start) + bad)
+
+    def forget_peaks(self) -> None:
+        rows.fill(self.runs[GAP_PEAK:], 0.0)
+
+    def show(self, number: int) -> None:
+        """Give `run` the totals and the tally of this lane."""
+        run, seen = self.run, self.run.seen
+        for arm in range(seen.arm_count):
+            totals = self.arms[arm * PART + number :]
+            seen.pulls[arm], seen.sums[arm] = totals[PULLS], totals[SUMS]
+            run.gaps[arm] = totals[ARM_GAP]
+            seen.squares[arm] = totals[SUMS if self.coins else SQUARES]
+        for level in range(len(self.bad_rounds)):
+            run.bad_rounds[level] = self.bad_rounds[level, number]
+        run.round, run.work, seen.t = self.round, self.work(), self.round + 1
+        run.mean_gap = self.mean_gaps[number]
+        run.gap_total, run.gap_peak = self.runs[GAP_TOTAL + number], self.runs[GAP_PEAK + number]
+
+    def release(self, number: int) -> None:
+        """Make `run`, which has just been restarted, the run of this lane."""
+        self.show(number)
+        for arm in range(len(self.run.gaps)):
+            if self.varied:
+                self.run.tape.sampler.set_chance(arm, self.arms[arm * PART + ARM_CHANCE + number])
+            self.run.tape.skip(arm, int(self.run.seen.pulls[arm]))

@@ -32,9 +32,6 @@ class Policy(Settings):
     def can_leap(self) -> bool:
         return False
 
-    def can_pack(self) -> bool:
-        return False
-
     def can_allocate(self) -> bool:
         return True
 

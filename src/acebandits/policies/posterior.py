@@ -22,7 +22,7 @@ from acebandits.numerics.lanes import (
 from acebandits.numerics.laws import FULL_DEPTH, Laws, Shape
 from acebandits.numerics.posteriors import Betas, Normals
 from acebandits.policies.history import History
-from acebandits.policies.pack import Pack
+from acebandits.policies.pack import NUMBER, PART, Pack
 from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
@@ -35,7 +35,7 @@ class PosteriorPolicy(PackPolicy):
     """A subclass names the kind of its `laws`, and a policy gives `posterior`."""
 
     probed: ClassVar[bool] = True
-    contested: ClassVar[float] = 0.04
+    contested: ClassVar[float] = 0.005
     # A promise that the posterior ignores `squares`, moves up with the mean reward, and at a fixed mean reward
     # narrows and moves one way as the pulls grow. It allows leaps.
     monotone: ClassVar[bool] = False
@@ -84,12 +84,12 @@ class PosteriorPolicy(PackPolicy):
         return parameters[0], parameters[1]
 
     @inlined
-    def lead_pack(self, pack: Pack) -> tuple[Lanes, Lanes]:
+    def lead_pack(self, pack: Pack, start: int, t: float) -> tuple[Lanes, Lanes]:
         winner, best = zeros(), zeros() - math.inf
-        for arm in range(len(pack.gaps)):
-            a, b = pack.summary(arm)
+        for part in blocks(len(pack.arms), PART):
+            a, b = pack.summary(part + start)
             draws = self.laws.draw(Shape(a, b, a, a, a, a), LANES, pack.rng)
-            winner, best = where(draws > best, arm, winner), max(best, draws)
+            winner, best = where(draws > best, pack.arms[part + NUMBER], winner), max(best, draws)
         return winner, zeros()
 
     def leap(self, run: Run, rounds: int) -> None:
@@ -176,6 +176,8 @@ class PosteriorPolicy(PackPolicy):
 
 class NormalPosterior(PosteriorPolicy):
     """`posterior` returns a mean and a standard deviation."""
+
+    contested: ClassVar[float] = 0.0025
 
     laws: Normals = scratch()
 

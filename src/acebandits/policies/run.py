@@ -7,7 +7,7 @@ from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats
 from acebandits.numerics.blocks import blocks
 from acebandits.numerics.compiler import compiled, inlined
-from acebandits.numerics.lanes import count_true, load, padded, store, where
+from acebandits.numerics.lanes import load, padded, store, where
 from acebandits.numerics.random import Stream, subkey
 from acebandits.numerics.structs import Struct
 from acebandits.numerics.threshold import exceeds
@@ -70,14 +70,6 @@ class Run(Struct):
         for start in blocks(len(self.epsilons)):
             bad = where(exceeds(gap, load(self.epsilons, start)), rounds, 0.0)
             store(self.bad_rounds, start, load(self.bad_rounds, start) + bad)
-
-    def tally_each(self, gaps: Floats) -> None:
-        """Count one round for each of these policy gaps."""
-        self.gap_total += rows.total(gaps)
-        self.gap_peak = max(self.gap_peak, rows.largest(gaps))
-        for level in range(len(self.epsilons)):
-            for start in blocks(len(gaps)):
-                self.bad_rounds[level] += count_true(exceeds(rows.block(gaps, start, 0.0), self.epsilons[level]))
 
     @inlined
     def report(self, gap: float, exploration: float, rounds: float) -> None:

@@ -8,9 +8,10 @@ from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats
 from acebandits.numerics.blocks import blocks
 from acebandits.numerics.compiler import inlined
-from acebandits.numerics.lanes import LANES, Lanes, lane_numbers, lanewise, load, store, where
+from acebandits.numerics.lanes import LANES, Lanes, count_true, lane_numbers, lanewise, load, store, where, zeros
 from acebandits.policies.history import History
-from acebandits.policies.policy import Policy
+from acebandits.policies.pack import PART, ROOM, Pack
+from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
 
@@ -35,10 +36,11 @@ def write_means(seen: History, out: Floats) -> float:
     return rows.largest(out)
 
 
-class WeightsPolicy(Policy):
+class WeightsPolicy(PackPolicy):
     """Give `log_weight`. Arms that have no reward yet come first, and share the pulls."""
 
     probed: ClassVar[bool] = True
+    contested: ClassVar[float] = 0.005
     # A promise that the weight never falls as the mean rises, never rises with the best mean or the pulls, and is
     # 1 for the best arm. It allows leaps.
     monotone: ClassVar[bool] = False
@@ -71,6 +73,25 @@ class WeightsPolicy(Policy):
     def _log_weights(self, start: int, means: Lanes, best: Lanes, pulls: Lanes) -> Lanes:
         count = min(len(self.floors) - start, LANES)
         return lanewise(self.log_weight, count, means, max(means, best), pulls)
+
+    @inlined
+    def summarise_lanes(self, pulls: Lanes, total: Lanes, squares: Lanes) -> tuple[Lanes, Lanes]:
+        return where(pulls > 0, total / pulls, 0.0), pulls
+
+    @inlined
+    def lead_pack(self, pack: Pack, start: int, t: float) -> tuple[Lanes, Lanes]:
+        best, fewest, whole = zeros() - math.inf, zeros() + math.inf, zeros()
+        for part in blocks(len(pack.arms), PART):
+            mean, pulls = pack.summary(part + start)
+            best, fewest = max(best, mean), min(fewest, pulls)
+        for part in blocks(len(pack.arms), PART):
+            mean, pulls = pack.summary(part + start)
+            weight = math.exp(lanewise(self.log_weight, LANES, mean, best, max(pulls, 1.0)))
+            store(pack.arms, part + ROOM, whole)
+            whole += where(fewest > 0, weight, where(pulls > 0, 0.0, 1.0))
+        if count_true((whole > 0) & (whole < math.inf)) < LANES:
+            raise FloatingPointError("its weights are NaN, or the best arm's is not 1, as it was declared to be")
+        return pack.draw_arm(whole), zeros()
 
     def leap(self, run: Run, rounds: int) -> None:
         """Split π_t into floors that hold over the whole span, and the rest.

@@ -125,7 +125,7 @@ class _Dealer:
             # Chunks shrink near the end, so that the workers finish together.
             fair = -(-sum(other.left for other in self.ready) // (2 * self.workers - 1))
             runs = max(1, min(affordable, fair, numbers // job.row_length))
-            runs = min(runs + -(task.issued + runs) % job.together, task.left)
+            runs = min(job.whole_packs(task.issued + runs) - task.issued, task.left)
             orders.append((task, task.issued, runs))
             task.issued += runs
             self.waiting_numbers += runs * job.row_length

@@ -12,8 +12,9 @@ from acebandits.numerics.arrays import Table
 from acebandits.results.estimates import Estimate, Moments
 from acebandits.results.result import Curves, PolicyResult, Runs, Status
 from acebandits.results.summary import precision_of
-from acebandits.simulation.engine import ROUNDS, ROW_ENDING, SINGLES, UNSETTLED, WEIGHT
+from acebandits.simulation.engine import ROUNDS, ROW_ENDING, UNSETTLED, WEIGHT
 from acebandits.simulation.job import Job
+from acebandits.simulation.recorder import SINGLES
 
 _FIRST_RUNS_FOR_PRECISION = 500
 
@@ -127,7 +128,7 @@ class Collector:
 def check_size(job: Job) -> None:
     require(
         (size := bytes_needed(job)) <= MAX_RESULT_BYTES,
-        f"the result would take {size / 1e9:,.0f} GB, and the limit is {MAX_RESULT_BYTES / 1e9:.0f} GB; "
+        f"the result would take {math.ceil(size / 1e9):,} GB, and the limit is {MAX_RESULT_BYTES / 1e9:.0f} GB; "
         "ask for fewer runs, arms or values of ε.",
     )
 

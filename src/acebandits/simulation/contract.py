@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from acebandits.bandits.bandit import Bandit
 from acebandits.errors import InputError, require, whole_number
 from acebandits.numerics.arrays import Floats, Table
 from acebandits.policies.catalogue import PolicyLike, as_policy
@@ -18,7 +19,10 @@ from acebandits.policies.posterior import PosteriorPolicy
 from acebandits.policies.weights import WeightsPolicy
 from acebandits.results.result import Runs
 from acebandits.simulation.bench import HORIZON, Bench, departs, differ, suited
-from acebandits.simulation.simulate import simulate
+from acebandits.simulation.chunks import collect
+from acebandits.simulation.collector import Collector
+from acebandits.simulation.job import Job
+from acebandits.simulation.options import Options
 
 _MEANS = (0.5, 0.7, 0.2)
 # For each statistical test. There are six, so a right policy fails once in over 100,000 seeds.
@@ -138,18 +142,10 @@ def _compared(expected: ArrayLike, pulls: ArrayLike) -> str:
 
 
 def _runs(policy: Policy, seed: int, horizon: int, runs: int, *, workers: int = 1, leaps: bool = False) -> Runs:
-    found = simulate(
-        _MEANS,
-        suited(policy, len(_MEANS)),
-        epsilons=[],
-        horizon=horizon,
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        leaps=leaps,
-        stress=False,
-        progress=False,
-    )[0].runs
+    options = Options(epsilons=(), horizon=horizon, runs=runs, seed=seed, leaps=leaps, stress=False)
+    job = Job(Bandit(_MEANS), suited(policy, len(_MEANS)), options, may_pack=False)
+    (collector,) = collect([Collector(job)], workers, lambda _: None)
+    found = collector.result().runs
     assert found is not None
     return found
 

@@ -1,67 +1,37 @@
-"""The run loop: probes, records and stopping. It is compiled once, and calls the policy by pointer."""
+"""The run loop: in a pack, then alone until it is time to stop. It is compiled once, and calls policies by pointer."""
 
 import math
 
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats, Ints, Table
-from acebandits.numerics.blocks import blocks
-from acebandits.numerics.lanes import LANES, load, store, sum_of, where, zeros
-from acebandits.numerics.laws import FULL_DEPTH
-from acebandits.numerics.random import Stream, subkey
-from acebandits.numerics.structs import Link, Struct, invoke
-from acebandits.numerics.threshold import exceeds
-from acebandits.policies.run import CREDIT_PER_STEP, Run, tape_key
+from acebandits.numerics.lanes import LANES
+from acebandits.numerics.random import subkey
+from acebandits.numerics.structs import Link, invoke
+from acebandits.policies.pack import SEGMENT, Pack
+from acebandits.policies.run import CREDIT_PER_STEP, tape_key
+from acebandits.simulation.recorder import Recorder
 
-# One uniformly random round is probed in each stretch of t/32 rounds, and stands for the stretch.
-_STRETCHES = 32
-# Runs share their early states, so the gaps of those are remembered.
-_LAST_REMEMBERED_ROUND = 256
-
-# A run's row is one record for each time, then these. A record is N_ε and lenient regret for each ε, the pulls
-# of each arm, and the single numbers; with `paths`, then each arm's sums, squares and probabilities.
+# A run's row is one record for each time, then these.
 WEIGHT, ROUNDS, UNSETTLED = ROW_ENDING = (-3, -2, -1)
-SINGLES = ("regret", "policy_gap", "gap_total", "peak_gap")
 
 
-def record_columns(levels: int, arms: int, paths: bool) -> dict[str, int]:
-    widths = {"sample_complexity": levels, "lenient_regret": levels, "pulls": arms, **dict.fromkeys(SINGLES, 1)}
-    return widths | dict.fromkeys(("sums", "squares", "probabilities") if paths else (), arms)
-
-
-class Engine(Struct):
-    run: Run
-    key: int
-    times: Ints
-    record_width: int
-    paths: bool
+class Engine(Recorder):
     stop: Ints  # Another thread sets its one entry to end the work.
     longest_steps: int  # How many rounds to step before looking at `stop`.
 
-    prepare: Link
     steps: Link
     leaping: bool
     leaps: Link
-    packing: bool  # Whether runs open in a pack, and whether this one is still in it.
-    packed: bool
-    join: Link
-    replay: Link
+    packing: bool
+    pack: Pack
     # The policy's state and its other fields, and what they are at the start of a run.
     arm_state: Floats
     fields: Ints
     first_arm_state: Floats
     first_fields: Ints
 
-    probes: bool
-    every_round: bool
-    probe: Link
-    probe_rng: Stream
-    counted: int  # The rounds in the tally.
-    memo_keys: Ints  # Empty where a state's gap cannot be reused.
-    memo_gaps: Floats
-
     # With no horizon, a run goes on past the regret horizon until its budget is spent, or a bound settles each ε
     # from `first_open` up to `last_open`. The smaller ones are infinite, and the larger ones zero.
-    regret_horizon: int
     budget: float
     tolerance: float
     first_open: int
@@ -72,39 +42,93 @@ class Engine(Struct):
     remainder: Link
 
     def play(self, first_run: int, out: Table) -> None:
-        for number in range(len(out)):
-            if not self.stop[0]:
-                self._restart(first_run + number)
-                self._play_run(out[number])
+        pack, recorded = self.pack, 0
+        for number in range(first_run, first_run + len(out)):
+            if self.stop[0]:
+                return
+            if self.packing and (number == first_run or number == pack.first_run + pack.width):
+                recorded = self._play_pack(number, out[number - first_run :])
+            self._restart(number)
+            if self.packing:
+                pack.release(number - pack.first_run)
+                self.counted = pack.round
+                invoke(self.prepare, self.run.seen)
+                self._settle()
+            self._play_alone(number, out[number - first_run], recorded)
 
     def _restart(self, number: int) -> None:
-        key = subkey(self.key, number)
-        self.run.restart(subkey(key, 0))
+        self.run.restart(subkey(subkey(self.key, number), 0))
         self.run.tape.restart(tape_key(self.key, number), number % 2 == 1)
-        self.probe_rng.restart(subkey(key, 2))
         self.counted, self.unsettled, self.next_check = 0, self.last_open, 0.0
         for place in range(len(self.arm_state)):
             self.arm_state[place] = self.first_arm_state[place]
         for place in range(len(self.fields)):
             self.fields[place] = self.first_fields[place]
         invoke(self.prepare, self.run.seen)
-        self.packed = self.packing
-        if self.packing:
-            invoke(self.join, self.key, number)
 
-    def _play_run(self, row: Floats) -> None:
+    def _play_pack(self, first_run: int, out: Table) -> int:
+        """Play the pack that this run is in, and measure it from this run on. Gives the number of records made."""
+        pack, place = self.pack, 0
+        self._restart(first_run)
+        pack.restart(self.key, first_run)
+        first = first_run - pack.first_run
+        last = min(first + len(out), pack.width)
+        self.behind = True
+        while pack.pays() and not self.stop[0] and (pack.round < self.regret_horizon or pack.work() <= self.budget):
+            if self.probes:
+                self._probe_pack(first, last, self.stretch(self.times[place]))
+            else:
+                pack.advance(min(pack.round + SEGMENT, self.times[place]))
+            if pack.round == self.times[place]:
+                for lane in range(first, last):
+                    pack.show(lane)
+                    self.record(out[lane - first], place)
+                pack.forget_peaks()
+                place += 1
+                if pack.round >= self.regret_horizon and not self._far_from_stopping():
+                    break
+        self.behind = False
+        return place
+
+    def _far_from_stopping(self) -> bool:
+        """Whether a pack should go on past the regret horizon. Its first run speaks for all."""
         run = self.run
-        for place in range(len(self.times)):
-            record = row[place * self.record_width :]
-            if not self._halted():
-                before, gap_before = run.round, run.gap_total
-                self._count_until(self.times[place])
-                if self.times[place] <= self.regret_horizon:
-                    self._record(record, run.round - before, gap_before)
-                if run.round == self.times[place]:
-                    self._settle()
-            for level in range(len(run.epsilons)):
-                record[level] = run.bad_rounds[level]
+        if self.first_open == self.last_open:
+            return False
+        self.pack.show(0)
+        invoke(self.prepare, run.seen)
+        # Not `tolerance`, so that a change of that leaves the runs as they were, up to where they stop.
+        return not (self.bounded and invoke(self.remainder, run, run.epsilons[self.first_open]) < 1)
+
+    def _probe_pack(self, first: int, last: int, stretch: int) -> None:
+        """Play a stretch. Each run has a probe of its own, so that their errors stay independent."""
+        pack, urgency = self.pack, self.pack.urgency
+        rows.fill(urgency, -math.inf)
+        for lane in range(first, last):
+            urgency[lane] = -self.probed_round(pack.first_run + lane, stretch) if stretch > 1 else 0
+        for turn in range(first, last):
+            lane = turn
+            if stretch > 1:
+                lane = rows.find_largest(urgency)[0]
+                pack.advance(int(-urgency[lane]))
+                rows.put(urgency, lane, -math.inf)
+            pack.show(lane)
+            pack.probed_gaps[lane] = self.gap()
+        pack.tally(pack.probed_gaps, float(stretch))
+        self.counted += stretch
+        pack.advance(self.counted)
+
+    def _play_alone(self, number: int, row: Floats, recorded: int) -> None:
+        run = self.run
+        for place in range(recorded, len(self.times)):
+            playing = not self._halted()
+            if playing:
+                self._count_until(number, self.times[place])
+            if self.stop[0]:
+                return
+            self.record(row, place)
+            if playing and run.round == self.times[place]:
+                self._settle()
         row[WEIGHT], row[ROUNDS], row[UNSETTLED] = run.tape.weight(), run.round, self.unsettled
 
     def _settle(self) -> None:
@@ -120,26 +144,21 @@ class Engine(Struct):
         over = self.unsettled == self.first_open or run.work + run.tape.work > self.budget
         return self.stop[0] != 0 or (run.round >= self.regret_horizon and over)
 
-    def _count_until(self, time: int) -> None:
-        if not self.probes:
-            self._advance(time)
-            return
-        while self.counted < time:
-            length = 1 if self.every_round else min(max(self.counted // _STRETCHES, 1), time - self.counted)
-            self._advance(self.counted + (self.probe_rng.below(length) if length > 1 else 0))
+    def _count_until(self, number: int, time: int) -> None:
+        while self.probes and self.counted < time:
+            stretch = self.stretch(time)
+            self._advance(self.probed_round(number, stretch))
             if self._halted():
                 return
-            self.run.tally(self._remembered_gap(), float(length))
-            self.counted += length
+            self.run.tally(self.gap(), float(stretch))
+            self.counted += stretch
         self._advance(time)
 
     def _advance(self, time: int) -> None:
         run = self.run
         while run.round < time and not self._halted():
             rounds = time - run.round
-            if self.packed:
-                self.packed = invoke(self.replay, run, rounds) > 0
-            elif self.leaping and run.credit >= 0 and rounds > 1:
+            if self.leaping and run.credit >= 0 and rounds > 1:
                 invoke(self.leaps, run, min(rounds, run.tape.longest_span))
             else:
                 if self.leaping:
@@ -148,53 +167,3 @@ class Engine(Struct):
             # Between probes the tally is not up to date, so those runs stop only at recorded times.
             if self.bounded and not self.probes and run.work > self.next_check:
                 self._settle()
-
-    def _remembered_gap(self) -> float:
-        seen = self.run.seen
-        self.run.work += 8 * seen.arm_count
-        if len(self.memo_keys) == 0 or seen.t > _LAST_REMEMBERED_ROUND:
-            return self._gap()
-        state = 1
-        for arm in range(seen.arm_count):
-            state = subkey(state, int(seen.pulls[arm] * _LAST_REMEMBERED_ROUND + seen.sums[arm]))
-        slot = state & (len(self.memo_keys) - 1)
-        if self.memo_keys[slot] != state:
-            self.memo_keys[slot], self.memo_gaps[slot] = state, self._gap()
-        return float(self.memo_gaps[slot])
-
-    def _gap(self) -> float:
-        """The policy gap: quickly, and then to full accuracy if it is close to an ε."""
-        run = self.run
-        gap = invoke(self.probe, run, 14 + math.log(run.seen.t))
-        doubt = 1e-4 * gap + 1e-5 * run.mean_gap / run.seen.t
-        for epsilon in run.epsilons:
-            if abs(gap - epsilon) < doubt:
-                return invoke(self.probe, run, FULL_DEPTH)
-        return gap
-
-    def _record(self, record: Floats, rounds: int, gap_before: float) -> None:
-        run, seen, levels, arms = self.run, self.run.seen, len(self.run.epsilons), self.run.seen.arm_count
-        pulls = run.shares
-        for start in blocks(arms):
-            store(pulls, start, load(seen.pulls, start) + load(seen.pending, start))
-        for level in range(levels):
-            lenient = zeros()
-            for start in blocks(arms):
-                bad = exceeds(rows.block(run.gaps, start, 0.0), run.epsilons[level])
-                lenient += where(bad, load(pulls, start), 0.0)
-            record[levels + level] = sum_of(lenient)
-        for arm in range(arms):
-            record[2 * levels + arm] = pulls[arm]
-        singles = record[2 * levels + arms :]
-        singles[0] = rows.dot(pulls, run.gaps)
-        if run.probing and not self.probes:
-            # Nothing measured the policy gap, but the gaps of the arms pulled have the same expectation.
-            run.gap_total = singles[0]
-        singles[1], singles[2], singles[3] = ((run.gap_total - gap_before) / rounds, run.gap_total, run.gap_peak)
-        run.gap_peak = 0.0
-        if self.paths:
-            invoke(self.probe, run, FULL_DEPTH)
-            extra = singles[len(SINGLES) :]
-            for arm in range(arms):
-                extra[arm], extra[arms + arm] = seen.sums[arm], seen.squares[arm]
-                extra[2 * arms + arm] = run.chances[arm]

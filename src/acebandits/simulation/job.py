@@ -15,18 +15,19 @@ from acebandits.bandits.stress import NO_STRESS, unlucky_starts
 from acebandits.bandits.tape import Tape
 from acebandits.errors import InputError
 from acebandits.numerics.arrays import Ints, Table
-from acebandits.numerics.lanes import LANES
-from acebandits.numerics.random import Stream, seed_key
+from acebandits.numerics.random import seed_key
 from acebandits.policies.history import History
-from acebandits.policies.pack import Pack, fits_a_pack
+from acebandits.policies.pack import Pack, fits_a_pack, pack_of, widest_pack
+from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.player import Player, require_probabilities
 from acebandits.policies.policy import Policy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import Outlook, Setting
-from acebandits.simulation.engine import ROW_ENDING, Engine, record_columns
+from acebandits.simulation.engine import ROW_ENDING, Engine
 from acebandits.simulation.feedback import LateFeedback
 from acebandits.simulation.options import Options
-from acebandits.simulation.random_bandits import RandomBandit
+from acebandits.simulation.random_bandits import RandomBandit, RandomBernoulli
+from acebandits.simulation.recorder import record_columns
 
 # From this size on, one exact π_t a batch costs less than a draw for each round.
 _LARGE_BATCH = 64
@@ -40,6 +41,7 @@ class Job:
     options: Options
     # Where each run draws its own bandit. `bandit` then gives only the arms' names and their range.
     random: RandomBandit | None = None
+    may_pack: bool = True  # A test of leaps turns this off, as a pack would play the rounds that it means to test.
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
@@ -98,10 +100,15 @@ class Job:
         )
 
     @cached_property
-    def together(self) -> int:
-        """How many runs open as a pack. A chunk that splits one does that work twice."""
-        packs = self.leaps and self.policy.can_pack() and not self.random and fits_a_pack(self.bandit)
-        return LANES if packs else 1
+    def packs(self) -> bool:
+        policy, alike = self.policy, self.random is None or isinstance(self.random, RandomBernoulli)
+        if not (self.may_pack and self.leaps and alike and isinstance(policy, PackPolicy) and policy.can_pack()):
+            return False
+        return fits_a_pack(self.bandit, policy.most_packed_arms)
+
+    def whole_packs(self, runs: int) -> int:
+        """`runs`, rounded up to the end of a pack. A chunk that splits one does its work twice."""
+        return sum(pack_of(runs - 1, widest_pack(self.options.horizon))) if self.packs else runs
 
     def play(self, first_run: int, runs: int, stop: Ints | None = None) -> Table:
         """A row for each run. Setting `stop[0]` from another thread ends it early, with useless rows."""
@@ -109,7 +116,9 @@ class Job:
         engine.stop = np.zeros(1, dtype=np.int64) if stop is None else stop
         out = np.zeros((runs, self.row_length))
         try:
-            if self.random:
+            if self.packs and isinstance(self.random, RandomBernoulli):
+                self._play_drawn_packs(self.random, engine, first_run, out)
+            elif self.random:
                 self._play_drawn(self.random, engine, first_run, out)
             else:
                 engine.call("play", first_run, out)
@@ -126,6 +135,16 @@ class Job:
             run.set_gaps((means.max() - means) / self.bandit.scale)
             out[place, start : start + len(means)] = means
             play(engine, first_run + place, out[place : place + 1])
+
+    def _play_drawn_packs(self, random: RandomBernoulli, engine: Engine, first_run: int, out: Table) -> None:
+        while len(out) and not engine.stop[0]:
+            first, width = pack_of(first_run, engine.pack.widest)
+            means = np.array([*random.means_of(self.options.seed, range(first, first + width))])
+            engine.pack.set_bandits(means.max(axis=1, keepdims=True) - means, means)
+            rows, out = np.split(out, [first + width - first_run])
+            rows[:, self.records_length : -len(ROW_ENDING)] = means[first_run - first :][: len(rows)]
+            engine.call("play", first_run, rows)
+            first_run += len(rows)
 
     def engine(self) -> Engine:
         """This thread's engine for the job. Making the first one compiles what the job needs."""
@@ -157,7 +176,6 @@ class Job:
             first_fields=player.words.copy(),
             probes=self.probes,
             every_round=options.every_round,
-            probe_rng=Stream(),
             memo_keys=np.zeros(memo, dtype=np.int64),
             memo_gaps=np.zeros(memo),
             regret_horizon=options.regret_horizon,
@@ -181,10 +199,11 @@ class Job:
         movement = {"steps": player.link("steps"), "longest_steps": steps}
         if self.leaps:
             movement.update(leaping=True, leaps=player.link("leaps"))
-        if self.together > 1:
-            pack = Pack(run, Tape(self.bandit, run.tape.starts), options.horizon)
-            pack.assign(play=player.link("play_pack"), prepare=player.link("prepare"))
-            movement.update(packing=True, join=pack.link("join"), replay=pack.link("replay"))
+        if self.packs and isinstance(policy := self.policy, PackPolicy):
+            pack = Pack(run, self.bandit, options.horizon)
+            pack.play = player.link("play_pack")
+            pack.assign(shortest=policy.shortest_pack, contested=policy.contested * arm_count)
+            movement.update(packing=True, pack=pack)
         return movement
 
     def _stopping(self, player: Player) -> dict[str, Any]:

@@ -59,14 +59,14 @@ def _most_seconds(job: Job) -> float:
 
 
 def _seconds_per_run(job: Job) -> float:
-    first = _seconds_of_run(job, 0)
-    if job.together == 1:
-        return first
-    # The first run of a pack plays the opening of all the others too.
-    return (first + (job.together - 1) * _seconds_of_run(job, 2)) / job.together
+    runs = job.whole_packs(1)
+    seconds, finished = _pilot(job, runs)
+    if runs == 1 or finished:
+        return seconds / runs
+    return _pilot(job, 1)[0]
 
 
-def _seconds_of_run(job: Job, number: int) -> float:
+def _pilot(job: Job, runs: int) -> tuple[float, bool]:
     run, stop = job.engine().run, np.zeros(1, dtype=np.int64)
     halfway: list[int] = []
     timers = [
@@ -77,13 +77,13 @@ def _seconds_of_run(job: Job, number: int) -> float:
         timer.start()
     start = time.perf_counter()
     try:
-        job.play(number, 1, stop)
+        job.play(0, runs, stop)
     finally:
         seconds = time.perf_counter() - start
         for timer in timers:
             timer.cancel()
     if not stop[0]:
-        return seconds
+        return seconds, True
     # A run that leaps gathers pace, so take its rounds to grow as a power of the time.
     reached = max(run.round, 1)
     power = math.log2(reached / max([1, *halfway]))
@@ -92,7 +92,7 @@ def _seconds_of_run(job: Job, number: int) -> float:
         end: (end / reached) ** (1 / (power if power > 1.5 else 1)) for end in (options.regret_horizon, MAX_HORIZON)
     }
     on_budget = min(options.budget / max(run.work, 1), to_reach[MAX_HORIZON]) if options.horizon == math.inf else 0
-    return float(seconds * max(to_reach[options.regret_horizon], on_budget))
+    return float(seconds * max(to_reach[options.regret_horizon], on_budget)), False
 
 
 def _advice(job: Job) -> str:

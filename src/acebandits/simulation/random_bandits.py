@@ -87,14 +87,15 @@ class RandomBernoulli(RandomBandit):
         self.alpha, self.beta = _shapes(alpha, "alpha", len(names)), _shapes(beta, "beta", len(names))
 
     def for_run(self, seed: int, run: int) -> Bandit:
-        return Bandit(next(self._means(seed, range(run, run + 1))), self.example.names)
+        return Bandit(next(self.means_of(seed, range(run, run + 1))), self.example.names)
 
     def load_each(self, tape: Tape, seed: int, runs: range) -> Iterator[Floats]:
-        for means in self._means(seed, runs):
-            tape.sampler.set_chances(means)
+        arms = np.arange(len(self.alpha))
+        for means in self.means_of(seed, runs):
+            tape.sampler.set_chance(arms, means)
             yield means
 
-    def _means(self, seed: int, runs: range) -> Iterator[Floats]:
+    def means_of(self, seed: int, runs: range) -> Iterator[Floats]:
         # Making a generator can take longer than a run, so one serves a block of runs.
         size = max(1, _MEANS_IN_A_BLOCK // len(self.alpha))
         for first in range(runs.start // size * size, runs.stop, size):

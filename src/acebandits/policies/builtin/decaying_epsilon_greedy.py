@@ -21,7 +21,7 @@ class DecayingEpsilonGreedy(IndexPolicy):
     monotone = True
     probed = True
     unpulled_index = 0.0
-    contested = 1.0  # A greedy lead is never contested for long.
+    contested = 0.0005
 
     c: float = 0.2
     d: float | None = None

@@ -16,7 +16,8 @@ class EpsilonGreedy(IndexPolicy):
     guarantee = "ε-ACE"
     monotone = True
     unpulled_index = 0.0
-    contested = 1.0  # A greedy lead is never contested for long.
+    most_packed_arms = 16
+    shortest_pack = 10_000  # A greedy lead seldom changes hands, but exploring keeps early leaps short.
 
     rate: float = 0.1
 

@@ -3,6 +3,7 @@ import math
 from acebandits.bandits.bandit import Bandit
 from acebandits.numerics.divergence import kl_upper_bound
 from acebandits.policies.index import IndexPolicy
+from acebandits.policies.outlooks import RETURNS_FOR_EVER
 from acebandits.policies.run import Run
 from acebandits.policies.settings import Outlook
 
@@ -24,7 +25,7 @@ class KLUCB(IndexPolicy):
     def own_outlook(self, bandit: Bandit, level: float) -> Outlook:
         if bandit.means.max() == bandit.reward_range[1]:
             return Outlook("finite")
-        return Outlook("infinite", "it returns to every arm for ever, and each return to a bad arm is a bad round")
+        return RETURNS_FOR_EVER
 
     def remainder(self, run: Run, epsilon: float) -> float:
         """The best arm always pays 1, so an arm that has once paid less is never pulled again."""

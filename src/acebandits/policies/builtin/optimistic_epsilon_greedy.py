@@ -35,7 +35,7 @@ class OptimisticEpsilonGreedy(KnownEpsilon, IndexPolicy):
     guarantee = "ε-ACE"
     needs_bounded_rewards = True
     monotone = True
-    contested = 0.015  # In a pack the costly index is worked out sixteen pulls at a time.
+    contested = 0.0002  # A pack works out the costly index for sixteen runs at once.
 
     ties: Literal["split", "first"] = "first"
     rate: float = scratch()
@@ -65,8 +65,8 @@ class OptimisticEpsilonGreedy(KnownEpsilon, IndexPolicy):
         return where(pulls > 0, self.index(snapped(total / pulls), pulls, 0.0), self.unpulled_index), pulls
 
     @inlined
-    def score_lanes(self, means: Lanes, pulls: Lanes, t: float, count: int) -> Lanes:
-        return means
+    def score_summary(self, first: Lanes, second: Lanes, t: float) -> Lanes:
+        return first
 
     def exploration(self, seen: History) -> float:
         return self.rate

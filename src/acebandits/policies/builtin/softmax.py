@@ -18,6 +18,7 @@ class Softmax(WeightsPolicy):
 
     name = "softmax"
     monotone = True
+    shortest_pack, contested = 200_000, 1.0  # Its choice never settles, but its probabilities do.
 
     temperature: float | None = None
     coldness: float = scratch()

@@ -1,6 +1,7 @@
 from math import log, sqrt
 
 from acebandits.bandits.bandit import Bandit
+from acebandits.policies.outlooks import RETURNS_FOR_EVER
 from acebandits.policies.radius import RadiusPolicy
 from acebandits.policies.settings import Outlook
 
@@ -21,4 +22,4 @@ class UCB1(RadiusPolicy):
         return 1 / sqrt(pulls)
 
     def own_outlook(self, bandit: Bandit, level: float) -> Outlook:
-        return Outlook("infinite", "it returns to every arm for ever, and each return to a bad arm is a bad round")
+        return RETURNS_FOR_EVER

@@ -9,8 +9,9 @@ import numpy as np
 
 from acebandits.errors import require
 from acebandits.numerics.arrays import Floats
-from acebandits.numerics.compiler import HOLDS_NO_FRACTION, compiled_snapshot, reference, snapshot, specialised
+from acebandits.numerics.compiler import compiled_snapshot, reference, snapshot, specialised
 from acebandits.numerics.fingerprint import is_ours, is_users
+from acebandits.numerics.strictness import HOLDS_NO_FRACTION
 from acebandits.numerics.structs import StructType, struct_type
 from acebandits.policies.fields import NUMBERS, Slot, layout, slots
 from acebandits.policies.history import History
@@ -20,7 +21,6 @@ from acebandits.policies.own.hooks import check_hooks, hook_types, posterior_gua
 from acebandits.policies.own.reading import PYTHON_SIDE, Reading, function_in, is_from_a_built_in, is_written_by_user
 from acebandits.policies.own.trial import first_failure, reason_not_to_try
 from acebandits.policies.policy import Policy
-from acebandits.policies.radius import RadiusPolicy
 from acebandits.policies.settings import annotations
 
 _verdicts: dict[StructType, tuple[str, str]] = {}
@@ -152,9 +152,9 @@ def _struct(reading: Reading, fields: dict[str, Slot], own: dict[str, Any], *, i
     members = {name: reading.data.get(name, ours[name]) for name in ours if name not in {*fields, *PYTHON_SIDE}}
     members = {name: m for name, m in members.items() if isinstance(m, FunctionType) or type(m) in NUMBERS}
     members["remainder"] = reading.members["remainder"]
-    if hooks.keys() & {"index", "level", "width"} and "survey" in ours and "survey" not in hooks:
-        stepwise = (in_python or reading.uses.assigned) and ours["survey"] is IndexPolicy.survey
-        own["_own_survey"] = guards.survey_one_by_one if stepwise else ours["survey"]
+    scores = hooks.keys() & {"index", "level", "width"} and ours.get("survey") is IndexPolicy.survey
+    if scores and (in_python or reading.uses.assigned):
+        members["survey"] = guards.survey_one_by_one
     learns = bool(hooks.keys() & {"update", "review"} or reading.uses.assigned)
     members["_gets_own_arrays"] = "distribution" in reading.names
     members["_refreshes_all"] = learns and ours["refresh"] not in (Policy.refresh, IndexPolicy.refresh)
@@ -163,8 +163,6 @@ def _struct(reading: Reading, fields: dict[str, Slot], own: dict[str, Any], *, i
     for name in [key.removeprefix("_own_") for key in own if key.startswith("_own_")]:
         members[f"_inherited_{name}"] = ours.get(name)
         members[name] = vars(guards.Guards).get(name, own[f"_own_{name}"])
-    if "_own_survey" in own:
-        members["_leaders"] = guards.leaders
     if "posterior" in hooks:
         members["posterior"] = posterior_guard(reading)[0]
     if "choose" in hooks:
@@ -183,6 +181,5 @@ def _without_short_cuts(reading: Reading) -> dict[str, Any]:
     elif hooks and "leap" not in hooks and is_from_a_built_in(ours["pick"]):
         general[Policy] += ["pick", "allocate"]
     if "index" in hooks:
-        general[IndexPolicy] += ["survey", "_indices", "refresh", "summarise_lanes", "score_lanes"]
-        general[IndexPolicy] += ["leap"] * isinstance(reading.policy, RadiusPolicy)
+        general[IndexPolicy] += ["survey", "_indices", "refresh", "summarise_lanes", "score_summary"]
     return ours | {name: getattr(parent, name) for parent, names in general.items() for name in names}

@@ -9,9 +9,7 @@ from typing import Any
 
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats
-from acebandits.numerics.blocks import blocks
 from acebandits.numerics.compiler import inlined
-from acebandits.numerics.lanes import LANES, count_true
 from acebandits.policies.history import History
 from acebandits.policies.run import Run
 
@@ -57,11 +55,6 @@ class Guards:
         return share
 
     @inlined
-    def survey(self: Any, seen: History) -> None:
-        self._own_survey(seen)
-        _refuse_nan(self.scores)
-
-    @inlined
     def margin(self: Any, seen: History, epoch: float) -> float:
         margin = float(self._own_margin(seen, epoch))
         if not margin >= 0:
@@ -81,24 +74,6 @@ class Guards:
 
     def remainder(self: Any, run: Run, epsilon: float) -> float:
         return float(self._own_remainder(run, epsilon))
-
-
-@inlined
-def _refuse_nan(scores: Floats) -> None:
-    for start in blocks(len(scores)):
-        if count_true(rows.block(scores, start, 0.0) >= -math.inf) < LANES:
-            raise FloatingPointError("an arm's index is NaN; look for 0/0, or a root or logarithm below 0")
-
-
-@inlined
-def leaders(self: Any, seen: History) -> tuple[int, int]:
-    """A score that is above all others proves that none is NaN, which spares most rounds the check."""
-    self._own_survey(seen)
-    if rows.is_largest(self.scores, self.favourite):
-        return self.favourite, 1
-    _refuse_nan(self.scores)
-    self.favourite, ties = rows.find_largest(self.scores)
-    return self.favourite, ties
 
 
 @inlined

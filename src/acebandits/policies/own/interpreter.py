@@ -20,9 +20,9 @@ import numpy as np
 
 from acebandits.errors import InputError
 from acebandits.numerics.arrays import Floats
-from acebandits.numerics.compiler import HOLDS_NO_FRACTION
 from acebandits.numerics.fingerprint import reached
 from acebandits.numerics.random import Stream
+from acebandits.numerics.strictness import HOLDS_NO_FRACTION
 from acebandits.policies.fields import NUMBERS
 from acebandits.policies.history import History
 from acebandits.policies.loading import described
