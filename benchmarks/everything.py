@@ -1,6 +1,6 @@
 """Every policy and feature, small and large, from Python and the command line. Exits with 1 if a target is missed.
 
-python benchmarks/everything.py [start] [policies] [stepping] [features] [scaling]
+python benchmarks/everything.py [start] [policies] [commands] [stepping] [features] [scaling]
 """
 
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from baselines import by_pymab
-from timing import CLICKS, SPREAD, command, figure, finish, judged, ours, row, seconds, table
+from timing import CLICKS, SPREAD, command, figure, finish, judged, ours, process, row, seconds, table
 
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy, names
@@ -53,6 +53,24 @@ def policies():
                 theirs = seconds(by_pymab.simulator(name, means, PYMAB_ROUNDS, 1), 1) / PYMAB_ROUNDS * 1e9
                 leads.append(theirs / paces[-1])
         row(name, *paces, judged(f"{name} against pymab", min(leads), at_least=1) if leads else "")
+
+
+def commands():
+    """pymab has no command line, so its side is the shortest script that does the job."""
+    means, horizon = SHAPES["8 arms near 1%"][0].round(5).tolist(), 10_000
+    title = f"A new process on one thread, 8 arms near 1%, {horizon:,} rounds (seconds): ours with N_ε, pymab without"
+    table(title, "policy", "ours, 20 runs", "pymab", "lead", "ours, 1 run", "pymab", "level at, rounds in all")
+    for name in by_pymab.COUNTERPARTS:
+        line = ("simulate", "--means", ",".join(map(str, means)), "--policy", name, "--epsilon", 0.001, "--workers", 1)
+        times = []
+        for runs in (20, 1):
+            script = f"from baselines import by_pymab; by_pymab.simulator({name!r}, {means}, {horizon}, {runs})()"
+            times.append(min(command(*line, "--horizon", horizon, "--runs", runs)[0] for _ in range(3)))
+            times.append(min(process("-c", script, PYTHONPATH=str(Path(__file__).parent))[0] for _ in range(2)))
+        many, their_many, one, their_one = times
+        level = horizon * (1 + 19 * (one - their_one) / (their_many - their_one - (many - one)))
+        lead = judged(f"{name} as a command", their_many / many, at_least=1)
+        row(name, many, their_many, lead, one, their_one, f"{round(level, -3):,.0f}")
 
 
 def stepping():
@@ -147,6 +165,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ["start", "policies", "stepping", "features", "scaling"]:
+    for section in sys.argv[1:] or ["start", "policies", "commands", "stepping", "features", "scaling"]:
         globals()[section]()
     finish()

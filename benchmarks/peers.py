@@ -52,13 +52,17 @@ def regret():
 
 def other_bandits():
     bandits = {"(0.6, 0.4)": np.array([0.6, 0.4]), "(0.5, 0.49)": np.array([0.5, 0.49]), "four click rates": CLICKS}
+    bandits["30 uniform means"] = np.random.default_rng(7).random(30)
     table("The lead over the fastest baseline on other bandits, regret alone", "policy", *bandits)
     for policy in POLICIES:
         leads = (
             min(baseline_paces(policy, means).values()) / nanoseconds(ours(policy, means, ROUNDS, 1000), 1000)
             for means in bandits.values()
         )
-        row(policy, *(f"{lead:.1f}×" for lead in leads))
+        row(
+            policy,
+            *(judged(f"{policy} on {name}", lead, at_least=2) for name, lead in zip(bandits, leads, strict=True)),
+        )
 
 
 def sample_complexity():

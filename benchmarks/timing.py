@@ -39,7 +39,11 @@ def ours(policy, bandit, horizon, runs, **options):
 
 def command(*arguments, **environment):
     """The wall time and the peak memory, in MB, of the command line in a new process."""
-    line = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "acebandits", *map(str, arguments)]
+    return process("-m", "acebandits", *arguments, **environment)
+
+
+def process(*arguments, **environment):
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     report = subprocess.run(line, capture_output=True, check=True, env=os.environ | environment).stdout
     return tuple(map(float, report.split()))
 
