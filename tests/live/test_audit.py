@@ -255,3 +255,18 @@ def test_the_columns_of_each_arm_are_found_however_they_are_typed(saved, prefix)
     assert (
         ace.audit(saved(frame.rename(columns=lambda name: name.replace("probability:", prefix)))).to_dict() == expected
     )
+
+
+def test_a_header_may_be_in_another_case_than_its_arms(saved):
+    frame = simulated([[0.5, 0.5], [0.7, 0.3]], [0.3, 0.4], each=200)
+    expected = ace.audit(saved(frame)).to_dict()
+    assert ace.audit(saved(frame.rename(columns=str.lower))).to_dict() == expected
+
+
+def test_arms_that_differ_only_in_case_stay_apart(saved):
+    log = {"reward": 1, "probability:ab": 0.25, "probability:AB": 0.75}
+    assert [arm.name for arm in ace.audit(saved(log | {"arm": ["AB", "AB"]})).status.arms] == ["ab", "AB"]
+    with pytest.raises(ace.InputError, match="row 3: arm is 'Ab'"):
+        ace.audit(saved(log | {"arm": ["AB", "Ab"]}))
+    with pytest.raises(ace.InputError, match="row 3: arm is 'a'"):
+        ace.audit(saved({"arm": ["A", "a"], "reward": 1, "probability:A": 1}))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -167,11 +168,18 @@ def _arms(table: Table, column: str, listed: list[str]) -> tuple[tuple[str, ...]
         len(listed) <= MAX_COMPARED_ARMS,
         f"{len(listed):,} arms are too many to compare; the limit is {MAX_COMPARED_ARMS:,}.",
     )
-    names = listed or sorted(seen, key=_natural_order)
+    names = _spelt_as_in_rows(listed, seen) or sorted(seen, key=_natural_order)
     position = {name: at for at, name in enumerate(names)}
     arms = np.array([position.get(name, -1) for name in seen], dtype=np.int32)[codes]
     table.check(arms >= 0, column, f"add a column named {columns.ARM_PREFIX!r} and that arm, as the others have")
     return tuple(names), arms
+
+
+def _spelt_as_in_rows(listed: list[str], seen: Sequence[str]) -> list[str]:
+    """A header may be in another case than the rows, as long as it can mean only one arm."""
+    uses, exact = Counter(name.casefold() for name in listed), set(seen)
+    in_rows = {name.casefold(): name for name in seen if uses[name.casefold()] == 1}
+    return [name if name in exact else in_rows.get(name.casefold(), name) for name in listed]
 
 
 def _natural_order(name: str) -> list[str]:
