@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -76,6 +77,7 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        # This very interpreter finds acebandits installed, and so fetches only the extra.
-        command = shlex.join([sys.executable, "-m", "pip", "install", f"acebandits[{extra}]"])
+        # This very interpreter finds acebandits installed, and so fetches only the extra. Those of uv lack pip.
+        pip, uv = [sys.executable, "-m", "pip", "install"], ["uv", "pip", "install", "--python", sys.executable]
+        command = shlex.join([*(pip if find_spec("pip") else uv), f"acebandits[{extra}]"])
         raise InputError(f"this needs {module}, which is not installed; run: {command}") from error

@@ -30,7 +30,9 @@ def test_an_arm_that_does_not_exist(action):
         ace.gymnasium_env(BANDIT).step(action)
 
 
-def test_a_missing_extra_names_its_install_command(monkeypatch):
+@pytest.mark.parametrize(("pip", "command"), [(True, "-m pip install"), (None, "uv pip install --python .*")])
+def test_a_missing_extra_names_its_install_command(monkeypatch, pip, command):
+    monkeypatch.setattr("acebandits.errors.find_spec", {"pip": pip}.get)
     monkeypatch.setitem(sys.modules, "gymnasium", None)
-    with pytest.raises(ace.InputError, match=r"-m pip install 'acebandits\[gymnasium\]'"):
+    with pytest.raises(ace.InputError, match=rf"{command} 'acebandits\[gymnasium\]'"):
         ace.gymnasium_env([0.5])
