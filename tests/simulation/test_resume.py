@@ -141,6 +141,12 @@ def test_replaced_results_are_set_aside(tmp_path):
         first[0]
 
 
+def test_a_folder_that_cannot_be_made_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(ace.InputError, match="file is not a folder"):
+        ace.study(BANDITS, "ucb1", out=tmp_path / "file" / "study", **OPTIONS)
+
+
 @pytest.mark.parametrize(("name", "message"), [("report.html", "not from a study"), ("progress.db", "damaged")])
 def test_other_files_are_left_alone(tmp_path, name, message):
     (tmp_path / name).write_text("mine" * 100)

@@ -102,11 +102,11 @@ def write_report(
     for plot in (block for block in blocks if isinstance(block, Plot)):
         for kind in formats:
             contents[f"{plot.name}.{kind}"] = plot.svg if kind == "svg" else style.render(plot.figure, kind)
-    return write_folder(folder, contents) / PAGE
+    return write_folder(writable_folder(folder), contents) / PAGE
 
 
-def usable_folder(folder: str | os.PathLike[str], names: Iterable[str], marker: str) -> Path:
-    """Refuse a folder that cannot be written, or has one of these files but not the marker that comes with them."""
+def writable_folder(folder: str | os.PathLike[str]) -> Path:
+    """Refuse a folder that cannot be written, or cannot be made."""
     root = Path(folder).expanduser()
     nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
     require(nearest.is_dir(), f"{nearest} is not a folder; give a folder for the report.")
@@ -114,6 +114,12 @@ def usable_folder(folder: str | os.PathLike[str], names: Iterable[str], marker: 
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(f"cannot write in {nearest} ({error.strerror}); give another folder.") from None
+    return root
+
+
+def usable_folder(folder: str | os.PathLike[str], names: Iterable[str], marker: str) -> Path:
+    """Refuse a folder that cannot be written, or has one of these files but not the marker that comes with them."""
+    root = writable_folder(folder)
     for path in (root / name for name in names):
         require(
             not os.path.lexists(path) or (root / marker).exists(),
@@ -125,7 +131,6 @@ def usable_folder(folder: str | os.PathLike[str], names: Iterable[str], marker: 
 def write_folder(folder: str | os.PathLike[str], contents: Mapping[str, Content]) -> Path:
     """Write files by name into a folder. If any would replace a different file, none is written."""
     root = Path(folder).expanduser()
-    require(root.is_dir() or not root.exists(), f"{root} is a file; give a folder for the report.")
     wanted = {root / name: _encoded(content) for name, content in contents.items()}
     for path, content in wanted.items():
         require(

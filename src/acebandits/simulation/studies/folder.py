@@ -14,7 +14,7 @@ from pathlib import Path
 from acebandits.errors import InputError, require
 from acebandits.results.files import FILE_NAME as RESULT_FILE
 from acebandits.results.files import as_json
-from acebandits.results.page import write_folder
+from acebandits.results.page import writable_folder, write_folder
 from acebandits.results.report import REPORT_FILES
 from acebandits.results.result import Result
 from acebandits.simulation.studies.averages import Json
@@ -59,8 +59,7 @@ class Folder:
 
 @contextmanager
 def study_folder(out: str | os.PathLike[str]) -> Iterator[Folder]:
-    root = Path(out).expanduser().absolute()
-    require(root.is_dir() or not root.exists(), f"{root} is a file; give a folder for the study.")
+    root = writable_folder(out).absolute()
     if not any((root / name).exists() for name in (_PROGRESS, FILE_NAME)):
         for name in (*_OUTPUTS, _DRAFT):
             require(not (root / name).exists(), f"{root / name} is not from a study; give another folder.")
