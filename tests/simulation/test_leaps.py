@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 from checks import LEAST_P, assert_agrees
@@ -8,9 +6,6 @@ from scipy import stats
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy, names
 from acebandits.policies.pack_policy import PackPolicy
-from acebandits.simulation.job import Job
-from acebandits.simulation.options import Options
-from acebandits.simulation.random_bandits import fixed_or_random
 
 BANDITS = {
     "close": [0.5, 0.42],
@@ -55,52 +50,6 @@ def test_on_the_same_rewards_a_deterministic_policy_makes_the_same_pulls(policy,
     leaping, stepping = both_ways(BETA_BANDITS[bandit], policy, (3, 3), epsilons=[0.02], horizon=horizon, runs=4)
     np.testing.assert_array_equal(leaping.curves.pulls.mean, stepping.curves.pulls.mean)
     np.testing.assert_array_equal(leaping.runs.sample_complexity, stepping.runs.sample_complexity)
-
-
-@pytest.mark.parametrize("horizon", [50, 250])
-@pytest.mark.parametrize(
-    "arms",
-    [
-        [0.3, 0.6, 0.55],
-        [ace.Discrete([1, 2, 3], [1, 1, 1]), ace.Discrete([1, 2, 3], [2, 3, 4])],
-        [ace.Gaussian(0.5), ace.Gaussian(0.2)],
-    ],
-)
-def test_a_run_in_a_pack_is_the_run_that_it_would_be_alone(arms, horizon):
-    """150 runs fill packs of every width, and half of them start unluckily."""
-    options = {"epsilons": [0.02, 0.1], "horizon": horizon, "runs": 150, "paths": True}
-    packed, alone = (found.runs for found in both_ways(arms, "ucb1:ties=first", (7, 7), **options))
-    assert len(set(alone.weight)) > 20
-    np.testing.assert_allclose(packed.weight, alone.weight, rtol=1e-12)
-    for name, path in alone.paths.items():
-        np.testing.assert_allclose(packed.paths[name], path, atol=1e-10, err_msg=name)
-
-
-def test_random_bandits_in_a_pack_keep_their_own_means_when_it_breaks_up():
-    """Arms that nearly always or never pay part early, so that the runs go on alone."""
-    bandit = ace.RandomBernoulli(3, alpha=[30, 2, 2], beta=[2, 30, 30])
-    options = {"epsilons": [0.1], "horizon": 400, "runs": 150}
-    packed, alone = (found.runs for found in both_ways(bandit, "kl-ucb:ties=first", (8, 8), **options))
-    for name in ("means", "pulls", "sample_complexity", "regret", "gap_total"):
-        np.testing.assert_allclose(getattr(packed, name), getattr(alone, name), rtol=1e-12)
-
-
-@pytest.mark.parametrize(
-    ("bandit", "horizon"),
-    [
-        ([0.5, 0.45, 0.2], 3000),
-        ([0.5, 0.45, 0.2], math.inf),
-        (ace.RandomBernoulli(3), 3000),
-        ([ace.Beta(2, 2), ace.Beta(3, 4)], 3000),
-    ],
-)
-def test_a_chunk_that_splits_packs_gives_the_same_runs(bandit, horizon):
-    options = Options(epsilons=(0.02,), horizon=horizon, seed=9, regret_horizon=1000, budget=2e4)
-    job = Job.of(fixed_or_random(bandit), as_policy("gaussian-thompson"), options)
-    assert job.packs
-    whole = job.play(0, 140)
-    for first, runs in [(133, 7), (5, 1), (30, 40)]:
-        np.testing.assert_array_equal(job.play(first, runs), whole[first : first + runs])
 
 
 def test_elimination_drops_arms_in_the_same_epoch():

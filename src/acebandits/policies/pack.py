@@ -4,6 +4,8 @@ While arms are close, a run cannot leap, and each of its rounds waits for the on
 for each other. So a pack plays the opening of many at once, on the rewards that each would have had alone.
 """
 
+import math
+
 import numpy as np
 
 from acebandits.bandits.bandit import Bandit
@@ -152,7 +154,6 @@ class Pack(Struct):
 
     def advance(self, time: int) -> None:
         invoke(self.play, self, time - self.round)
-        self.run.round = time
 
     @inlined
     def summary(self, place: int) -> tuple[Lanes, Lanes]:
@@ -166,7 +167,7 @@ class Pack(Struct):
             scores = load(arms, part + ROOM)
             if count_true(scores == scores) < LANES:
                 raise FloatingPointError(NAN_INDEX)
-            leading = (scores == best) & (ties < (LANES if split else 1))
+            leading = (scores == best) & (ties < (math.inf if split else 1.0))
             store(arms, part + ROOM, ties)
             ties, gaps = where(leading, ties + 1, ties), where(leading, gaps + load(arms, part + ARM_GAP + start), gaps)
         return self.draw_arm(ties), gaps / ties
@@ -199,7 +200,7 @@ class Pack(Struct):
             self._draw()
         if not self.run.probing:
             self.tally(self.runs[GAP:], 1.0)
-        self.round += 1
+        self.round = self.run.round = self.round + 1
 
     @inlined
     def _toss(self) -> None:

@@ -35,4 +35,5 @@ class RadiusPolicy(IndexPolicy):
 
     @inlined
     def score_summary(self, first: Lanes, second: Lanes, t: float) -> Lanes:
-        return first + self.level(t) * second
+        # The first round needs no level, and one such as ln(t − 1) would turn the unpulled arms' scores into NaN.
+        return first + self.level(max(t, 2.0)) * second
