@@ -112,7 +112,7 @@ def _sqlite(name: str, create: bool) -> sa.Engine:
 
     def connect() -> sqlite3.Connection:
         uri = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
-        connection = sqlite3.connect(uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(uri, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
         # Every commit waits for the disk itself; on macOS only `fullfsync` does.
         connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         if create:  # The file remembers this.
