@@ -173,10 +173,14 @@ def test_a_whole_number_to_a_negative_power_is_a_fraction():
 
         def distribution(self, seen, out):
             for arm in range(seen.arm_count):
-                out[arm] = self.base**-arm + seen.arm_count**-1
+                power, half = self.base, seen.arm_count
+                power **= -arm
+                half **= -1
+                out[arm] = self.base**-arm + pow(self.base, -arm) + power + seen.arm_count**-1 + half
+            out **= seen.arm_count
 
     assert adapted(Halving()).reason == ""
-    assert ace.probabilities(Halving(), [0, 0], [0, 0]) == pytest.approx([0.6, 0.4])
+    assert ace.probabilities(Halving(), [0, 0], [0, 0]) == pytest.approx(np.array([16, 6.25]) / 22.25)
 
 
 def test_a_family_is_not_a_policy():
