@@ -7,6 +7,7 @@ from scipy import stats
 
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy
+from acebandits.simulation import progress
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.random_bandits import fixed_or_random
@@ -100,3 +101,10 @@ def test_a_pack_asks_for_a_users_level_only_where_a_run_alone_would():
 def test_a_failure_in_a_pack_names_its_round():
     with pytest.raises(ace.InputError, match="in round 701: an arm's index is NaN"):
         ace.simulate([0.5, 0.5], LateLevel(), epsilons=[], horizon=1000, runs=20, seed=1)
+
+
+@pytest.mark.parametrize(("horizon", "seconds"), [(1e5, 8 / 16), (1e9, 3)])
+def test_a_time_estimate_does_not_charge_one_run_for_a_whole_pack(horizon, seconds, monkeypatch):
+    monkeypatch.setattr(progress, "_pilot", lambda job, _: (8 if job.packs else 3, False))
+    job = Job.of(ace.Bandit([0.5, 0.5]), as_policy("ucb1"), Options(horizon=horizon))
+    assert progress._seconds_per_run(job) == seconds

@@ -41,7 +41,7 @@ class Job:
     options: Options
     # Where each run draws its own bandit. `bandit` then gives only the arms' names and their range.
     random: RandomBandit | None = None
-    may_pack: bool = True  # A test of leaps turns this off, as a pack would play the rounds that it means to test.
+    may_pack: bool = True  # Off to test or time what a run does alone.
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod

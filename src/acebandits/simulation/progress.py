@@ -61,12 +61,17 @@ def _most_seconds(job: Job) -> float:
 def _seconds_per_run(job: Job) -> float:
     runs = job.whole_packs(1)
     seconds, finished = _pilot(job, runs)
-    if runs == 1 or finished:
+    if finished or not job.packs:
         return seconds / runs
-    return _pilot(job, 1)[0]
+    pack = job.engine().pack
+    if pack.run.round == pack.round and job.options.horizon <= pack.longest:  # The pack may last to the end.
+        return seconds / runs
+    # The runs spend their time alone. One that was timed with its pack would be charged for all the lanes.
+    return _pilot(Job(job.bandit, job.policy, job.options, job.random, may_pack=False), 1)[0]
 
 
 def _pilot(job: Job, runs: int) -> tuple[float, bool]:
+    """The seconds that these runs took and True, or else False with the seconds that the one in hand would need."""
     run, stop = job.engine().run, np.zeros(1, dtype=np.int64)
     halfway: list[int] = []
     timers = [
