@@ -26,7 +26,7 @@ from acebandits.numerics.lanes import (
 )
 from acebandits.numerics.threshold import snapped
 from acebandits.policies.history import History
-from acebandits.policies.pack import ARM_GAP, NAN_INDEX, NUMBER, PART, ROOM, Pack
+from acebandits.policies.pack import ARM, ARM_GAP, NAN_INDEX, PART, SCRATCH, Pack
 from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
@@ -142,9 +142,9 @@ class IndexPolicy(PackPolicy):
         for part in blocks(len(pack.arms), PART):
             first, second = pack.summary(part + start)
             scores = self.score_summary(first, second, t)
-            store(arms, part + ROOM, scores)
+            store(arms, part + SCRATCH, scores)
             leader, gaps = (
-                where(scores > best, arms[part + NUMBER], leader),
+                where(scores > best, arms[part + ARM], leader),
                 where(scores > best, load(arms, part + ARM_GAP + start), gaps),
             )
             best, runner_up, total = max(best, scores), max(runner_up, min(best, scores)), total + scores

@@ -39,11 +39,15 @@ _LONGEST = 2**20  # A job of very few runs pays for lanes that it does not use, 
 SEGMENT = 256  # The rounds between two looks at whether a pack still pays.
 NAN_INDEX = "an arm's index is NaN; look for 0/0, or a root or logarithm below 0"
 
-# Where each thing starts in an arm's part of `arms`. All but the last have an entry for each run.
-PULLS, SUMS, SQUARES, FIRST, SECOND, ROOM, ARM_GAP, ARM_CHANCE, NUMBER = range(0, 9 * WIDEST, WIDEST)
-PART = NUMBER + LANES
-# The same for `runs`, which begins with the totals of the arm that each run has chosen.
-CHOSEN, LEADER, CHANCE, LUCK, TILTED, TILTED_CHANCE, GAP, GAP_TOTAL, GAP_PEAK = range(3 * WIDEST, 12 * WIDEST, WIDEST)
+# Where each row starts in an arm's part of `arms`. A row has an entry for each run, in its lane. `SCRATCH` holds scores
+# or running sums of weights while a block chooses. The last, `ARM`, is one entry: the arm's number, as a float.
+PULLS, SUMS, SQUARES, FIRST, SECOND, SCRATCH, ARM_GAP, ARM_CHANCE, ARM = range(0, 9 * WIDEST, WIDEST)
+PART = ARM + LANES
+# The same for `runs`, which begins with `PULLS`, `SUMS` and `SQUARES` of the arm that each run has chosen.
+CHOSEN, LEADER, GAP = range(3 * WIDEST, 6 * WIDEST, WIDEST)  # This round's arm, favourite and policy gap.
+CHANCE, LUCK = range(6 * WIDEST, 8 * WIDEST, WIDEST)  # The chosen coin pays if its luck is below its chance.
+TILTED, TILTED_CHANCE = range(8 * WIDEST, 10 * WIDEST, WIDEST)  # An unlucky start's length, and the best coin in it.
+GAP_TOTAL, GAP_PEAK = range(10 * WIDEST, 12 * WIDEST, WIDEST)
 
 
 def fits_a_pack(bandit: Bandit, most_arms: int) -> bool:
@@ -66,7 +70,10 @@ def pack_of(run: int, widest: int) -> tuple[int, int]:
 
 
 class Pack(Struct):
-    """A policy sums up an arm's rewards in two numbers, `FIRST` and `SECOND`, and chooses from those alone."""
+    """A policy sums up an arm's rewards in two numbers, `FIRST` and `SECOND`, and chooses from those alone.
+
+    Methods that take a `start` work on the block of sixteen runs that begins at that lane.
+    """
 
     run: Run  # Shows one lane at a time. Its tape is wound back to whichever lane needs rewards.
     rng: Stream
@@ -89,7 +96,7 @@ class Pack(Struct):
     arms: Floats
     runs: Floats
     bad_rounds: Table  # By ε.
-    urgency: Floats  # Room for the order of a stretch's probes, and for what they find.
+    urgency: Floats  # Minus the round of each run's probe in this stretch, so that the next is the largest.
     probed_gaps: Floats
 
     keys: Ints
@@ -112,9 +119,9 @@ class Pack(Struct):
             bad_rounds=padded_rows(len(run.epsilons), WIDEST),
             keys=np.zeros(WIDEST, dtype=np.int64),
             coins=bandit.is_bernoulli,
-            rewards=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),
+            rewards=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),  # With its padding, a row holds AHEAD.
         )
-        self.arms[NUMBER::PART] = range(len(bandit))
+        self.arms[ARM::PART] = range(len(bandit))
         self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
         self.pull = self.link("pull_chosen")
 
@@ -124,9 +131,9 @@ class Pack(Struct):
         parts[:, ARM_GAP : ARM_GAP + runs], parts[:, ARM_CHANCE : ARM_CHANCE + runs] = gaps.T, means.T
         self.mean_gaps[:runs], self.varied = gaps.mean(axis=1), len(gaps) > 1
 
-    def restart(self, key: int, run: int) -> None:
-        """A run is always in the same pack, so chunks change nothing."""
-        self.first_run, self.width = pack_of(run, self.widest)
+    def restart(self, key: int, number: int) -> None:
+        """Become the pack of run `number`. A run is always in the same pack, so chunks change nothing."""
+        self.first_run, self.width = pack_of(number, self.widest)
         self.round = self.changes = self.judged = 0
         self.rng.restart(subkey(key, -1 - self.first_run))
         rows.fill(self.runs, 0.0)
@@ -135,12 +142,13 @@ class Pack(Struct):
         tape = self.run.tape
         for part in blocks(len(self.arms), PART):
             rows.fill(self.arms[part : part + FIRST], 0.0)
-        for number in range(self.width):
-            self.keys[number] = tape_key(key, self.first_run + number)
-            tape.restart(self.keys[number], number % 2 == 1)
-            self.runs[TILTED + number], self.runs[TILTED_CHANCE + number] = tape.tilted, tape.sampler.means[-1]
+        for lane in range(self.width):
+            self.keys[lane] = tape_key(key, self.first_run + lane)
+            tape.restart(self.keys[lane], lane % 2 == 1)
+            self.runs[TILTED + lane], self.runs[TILTED_CHANCE + lane] = tape.tilted, tape.sampler.means[-1]
 
     def pays(self) -> bool:
+        """Whether to play on. Once in each `SEGMENT`, this judges the changes of lead and starts a new count."""
         rounds = self.round - self.judged
         if rounds >= SEGMENT:
             if self.round >= self.shortest and self.changes < self.contested * self.width * rounds:
@@ -161,27 +169,28 @@ class Pack(Struct):
 
     @inlined
     def break_ties(self, start: int, best: Lanes, split: bool) -> tuple[Lanes, Lanes]:
-        """An arm whose score in `ROOM` is the best, at random or else the first, and the mean gap of that choice."""
+        """An arm whose score in `SCRATCH` is the best, at random or else the first, and the mean gap of that choice."""
         arms, ties, gaps = self.arms, zeros(), zeros()
         for part in blocks(len(self.arms), PART):
-            scores = load(arms, part + ROOM)
+            scores = load(arms, part + SCRATCH)
             if count_true(scores == scores) < LANES:
                 raise FloatingPointError(NAN_INDEX)
             leading = (scores == best) & (ties < (math.inf if split else 1.0))
-            store(arms, part + ROOM, ties)
+            store(arms, part + SCRATCH, ties)
             ties, gaps = where(leading, ties + 1, ties), where(leading, gaps + load(arms, part + ARM_GAP + start), gaps)
         return self.draw_arm(ties), gaps / ties
 
     @inlined
     def draw_arm(self, whole: Lanes) -> Lanes:
-        """An arm in proportion to its weight, where `ROOM` holds the sum of the weights before it."""
+        """An arm in proportion to its weight, where `SCRATCH` holds the sum of the weights before it."""
         arm, point = zeros(), whole * self.rng.uniforms(LANES)
         for part in blocks(len(self.arms), PART):
-            arm = where(load(self.arms, part + ROOM) < point, self.arms[part + NUMBER], arm)
+            arm = where(load(self.arms, part + SCRATCH) < point, self.arms[part + ARM], arm)
         return arm
 
     @inlined
     def choose(self, start: int, leaders: Lanes, gaps: Lanes, exploration: float) -> None:
+        """Choose each run's leader, or with probability `exploration` a uniform arm."""
         arms, count = leaders, len(self.run.gaps)
         if exploration > 0:
             luck = self.rng.uniforms(LANES)
@@ -204,11 +213,12 @@ class Pack(Struct):
 
     @inlined
     def _toss(self) -> None:
+        """Work out the coin that the tape would give. `LUCK` first holds its place in the run's stream."""
         arms, runs, keys = self.arms, self.runs, self.keys
         for start in blocks(self.width):
             chosen, pulls, total, chance = load(runs, CHOSEN + start), zeros(), zeros(), zeros()
             for part in blocks(len(self.arms), PART):
-                here = chosen == arms[part + NUMBER]
+                here = chosen == arms[part + ARM]
                 pulls = where(here, load(arms, part + PULLS + start), pulls)
                 total = where(here, load(arms, part + SUMS + start), total)
                 chance = where(here, load(arms, part + ARM_CHANCE + start), chance)
@@ -218,8 +228,8 @@ class Pack(Struct):
             store(runs, PULLS + start, pulls + 1)
             store(runs, SUMS + start, total)
         luck = runs[LUCK:]
-        for number in range(self.width):
-            luck[number] = uniform_at(keys[number], int(luck[number]))
+        for lane in range(self.width):
+            luck[lane] = uniform_at(keys[lane], int(luck[lane]))
         for start in blocks(self.width):
             total = load(runs, SUMS + start)
             total = where(load(luck, start) < load(runs, CHANCE + start), total + 1, total)
@@ -227,20 +237,21 @@ class Pack(Struct):
             store(runs, SQUARES + start, total)
 
     def _draw(self) -> None:
+        """Read rewards that are laid out ahead. When an arm has none left, the tape is wound to that run and pull."""
         runs, tape = self.runs, self.run.tape
-        for number in range(self.width):
-            arm = rows.natural(int(runs[CHOSEN + number]))
-            totals, rewards = self.arms[arm * PART :], self.rewards[arm * WIDEST + number]
-            pulls = rows.natural(int(totals[PULLS + number]))
+        for lane in range(self.width):
+            arm = rows.natural(int(runs[CHOSEN + lane]))
+            totals, rewards = self.arms[arm * PART :], self.rewards[arm * WIDEST + lane]
+            pulls = rows.natural(int(totals[PULLS + lane]))
             if pulls % AHEAD == 0:
-                tape.restart(self.keys[number], number % 2 == 1 and arm == tape.best)
+                tape.restart(self.keys[lane], lane % 2 == 1 and arm == tape.best)
                 tape.made[arm] = pulls
                 tape.ready(arm)
                 for start in range(0, AHEAD, LANES):
                     store(rewards, start, load(tape.ahead[arm], start))
             reward = rewards[pulls % AHEAD]
             for kind, more in ((PULLS, 1.0), (SUMS, reward), (SQUARES, reward * reward)):
-                runs[kind + number] = totals[kind + number] = totals[kind + number] + more
+                runs[kind + lane] = totals[kind + lane] = totals[kind + lane] + more
 
     @inlined
     def totals(self, start: int) -> tuple[Lanes, Lanes, Lanes]:
@@ -251,7 +262,7 @@ class Pack(Struct):
         """Give each run's chosen arm its new totals and summary."""
         chosen, (pulls, total, _) = load(self.runs, CHOSEN + start), self.totals(start)
         for part in blocks(len(self.arms), PART):
-            here, place = chosen == self.arms[part + NUMBER], part + start
+            here, place = chosen == self.arms[part + ARM], part + start
             store_where(here, self.arms, place + PULLS, pulls)
             store_where(here, self.arms, place + SUMS, total)
             store_where(here, self.arms, place + FIRST, first)
@@ -272,24 +283,24 @@ class Pack(Struct):
     def forget_peaks(self) -> None:
         rows.fill(self.runs[GAP_PEAK:], 0.0)
 
-    def show(self, number: int) -> None:
+    def show(self, lane: int) -> None:
         """Give `run` the totals and the tally of this lane."""
         run, seen = self.run, self.run.seen
         for arm in range(seen.arm_count):
-            totals = self.arms[arm * PART + number :]
+            totals = self.arms[arm * PART + lane :]
             seen.pulls[arm], seen.sums[arm] = totals[PULLS], totals[SUMS]
             run.gaps[arm] = totals[ARM_GAP]
             seen.squares[arm] = totals[SUMS if self.coins else SQUARES]
         for level in range(len(self.bad_rounds)):
-            run.bad_rounds[level] = self.bad_rounds[level, number]
+            run.bad_rounds[level] = self.bad_rounds[level, lane]
         run.round, run.work, seen.t = self.round, self.work(), self.round + 1
-        run.mean_gap = self.mean_gaps[number]
-        run.gap_total, run.gap_peak = self.runs[GAP_TOTAL + number], self.runs[GAP_PEAK + number]
+        run.mean_gap = self.mean_gaps[lane]
+        run.gap_total, run.gap_peak = self.runs[GAP_TOTAL + lane], self.runs[GAP_PEAK + lane]
 
-    def release(self, number: int) -> None:
+    def release(self, lane: int) -> None:
         """Make `run`, which has just been restarted, the run of this lane."""
-        self.show(number)
+        self.show(lane)
         for arm in range(len(self.run.gaps)):
             if self.varied:
-                self.run.tape.sampler.set_chance(arm, self.arms[arm * PART + ARM_CHANCE + number])
+                self.run.tape.sampler.set_chance(arm, self.arms[arm * PART + ARM_CHANCE + lane])
             self.run.tape.skip(arm, int(self.run.seen.pulls[arm]))

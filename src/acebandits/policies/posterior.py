@@ -22,7 +22,7 @@ from acebandits.numerics.lanes import (
 from acebandits.numerics.laws import FULL_DEPTH, Laws, Shape
 from acebandits.numerics.posteriors import Betas, Normals
 from acebandits.policies.history import History
-from acebandits.policies.pack import NUMBER, PART, Pack
+from acebandits.policies.pack import ARM, PART, Pack
 from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
@@ -89,7 +89,7 @@ class PosteriorPolicy(PackPolicy):
         for part in blocks(len(pack.arms), PART):
             a, b = pack.summary(part + start)
             draws = self.laws.draw(Shape(a, b, a, a, a, a), LANES, pack.rng)
-            winner, best = where(draws > best, pack.arms[part + NUMBER], winner), max(best, draws)
+            winner, best = where(draws > best, pack.arms[part + ARM], winner), max(best, draws)
         return winner, zeros()
 
     def leap(self, run: Run, rounds: int) -> None:

@@ -10,7 +10,7 @@ from acebandits.numerics.blocks import blocks
 from acebandits.numerics.compiler import inlined
 from acebandits.numerics.lanes import LANES, Lanes, count_true, lane_numbers, lanewise, load, store, where, zeros
 from acebandits.policies.history import History
-from acebandits.policies.pack import PART, ROOM, Pack
+from acebandits.policies.pack import PART, SCRATCH, Pack
 from acebandits.policies.pack_policy import PackPolicy
 from acebandits.policies.run import Run
 from acebandits.policies.settings import scratch
@@ -87,7 +87,7 @@ class WeightsPolicy(PackPolicy):
         for part in blocks(len(pack.arms), PART):
             mean, pulls = pack.summary(part + start)
             weight = math.exp(lanewise(self.log_weight, LANES, mean, best, max(pulls, 1.0)))
-            store(pack.arms, part + ROOM, whole)
+            store(pack.arms, part + SCRATCH, whole)
             whole += where(fewest > 0, weight, where(pulls > 0, 0.0, 1.0))
         if count_true((whole > 0) & (whole < math.inf)) < LANES:
             raise FloatingPointError("its weights are NaN, or the best arm's is not 1, as it was declared to be")

@@ -42,6 +42,7 @@ class Engine(Recorder):
     remainder: Link
 
     def play(self, first_run: int, out: Table) -> None:
+        """Fill a row for each run. A pack makes the early records of all its runs, and each then makes its own."""
         pack, recorded = self.pack, 0
         for number in range(first_run, first_run + len(out)):
             if self.stop[0]:
@@ -66,23 +67,23 @@ class Engine(Recorder):
             self.fields[place] = self.first_fields[place]
         invoke(self.prepare, self.run.seen)
 
-    def _play_pack(self, first_run: int, out: Table) -> int:
+    def _play_pack(self, number: int, out: Table) -> int:
         """Play the pack that this run is in, and measure it from this run on. Gives the number of records made."""
         pack, place = self.pack, 0
-        self._restart(first_run)
-        pack.restart(self.key, first_run)
-        first = first_run - pack.first_run
-        last = min(first + len(out), pack.width)
+        self._restart(number)
+        pack.restart(self.key, number)
+        first_lane = number - pack.first_run
+        end_lane = min(first_lane + len(out), pack.width)
         self.behind = True
         while pack.pays() and not self.stop[0] and (pack.round < self.regret_horizon or pack.work() <= self.budget):
             if self.probes:
-                self._probe_pack(first, last, self.stretch(self.times[place]))
+                self._probe_pack(first_lane, end_lane, self.stretch(self.times[place]))
             else:
                 pack.advance(min(pack.round + SEGMENT, self.times[place]))
             if pack.round == self.times[place]:
-                for lane in range(first, last):
+                for lane in range(first_lane, end_lane):
                     pack.show(lane)
-                    self.record(out[lane - first], place)
+                    self.record(out[lane - first_lane], place)
                 pack.forget_peaks()
                 place += 1
                 if pack.round >= self.regret_horizon and not self._far_from_stopping():
@@ -100,14 +101,14 @@ class Engine(Recorder):
         # Not `tolerance`, so that a change of that leaves the runs as they were, up to where they stop.
         return not (self.bounded and invoke(self.remainder, run, run.epsilons[self.first_open]) < 1)
 
-    def _probe_pack(self, first: int, last: int, stretch: int) -> None:
+    def _probe_pack(self, first_lane: int, end_lane: int, stretch: int) -> None:
         """Play a stretch. Each run has a probe of its own, so that their errors stay independent."""
         pack, urgency = self.pack, self.pack.urgency
         rows.fill(urgency, -math.inf)
-        for lane in range(first, last):
+        for lane in range(first_lane, end_lane):
             urgency[lane] = -self.probed_round(pack.first_run + lane, stretch) if stretch > 1 else 0
-        for turn in range(first, last):
-            lane = turn
+        for turn in range(first_lane, end_lane):
+            lane = turn  # In a stretch of one round, all are due at once.
             if stretch > 1:
                 lane = rows.find_largest(urgency)[0]
                 pack.advance(int(-urgency[lane]))
