@@ -1,6 +1,7 @@
 """The command line: one thin module a command. They import the library on use, so `--help` is quick."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -37,6 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough. What is left must not be flushed at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, CycloptsError, OSError) as error:
         note(" ".join(["error:", *str(error).split()]))
         sys.exit(2)
