@@ -75,6 +75,12 @@ def test_the_first_pull_is_uniform_however_many_arms_tie(policy, arms):
     np.testing.assert_allclose(runs.gap_total, bandit.gaps.mean())
 
 
+@pytest.mark.parametrize(("policy", "horizon"), [("ucb1", 1), ("epsilon-greedy:rate=1", 1000)])
+def test_a_uniform_pull_has_the_mean_gap_of_its_own_runs_bandit(policy, horizon):
+    runs = ace.simulate(ace.RandomBernoulli(3), policy, epsilons=[0.1], horizon=horizon, runs=150, seed=1)[0].runs
+    np.testing.assert_allclose(runs.gap_total, horizon * (runs.means.max(axis=1) - runs.means.mean(axis=1)))
+
+
 def test_each_run_in_a_pack_has_the_probes_that_it_would_have_alone():
     """On constant arms the policy gap soon depends on the round alone, so only the probes are left to chance."""
     arms = [ace.Constant(0.2), ace.Constant(0.7)]
