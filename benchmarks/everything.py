@@ -13,6 +13,7 @@ from timing import CLICKS, SPREAD, command, figure, finish, judged, ours, proces
 
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy, names
+from acebandits.policies.posterior import PosteriorPolicy
 
 SMALL = ("simulate", "--means", "0.6,0.4,0.3", "--policy", "gaussian-thompson", "--epsilon", 0.05, "--seed", 1)
 PYMAB_ROUNDS = 300  # Its rounds all cost the same, and with many arms they are slow.
@@ -23,6 +24,16 @@ SHAPES = {
     "8 arms near 1%": (RNG.uniform(0.007, 0.013, 8), 5000, 48),
     "100 arms": (RNG.uniform(0, 1, 100), 5000, 8),
     "10,000 arms": (RNG.uniform(0, 1, 10_000), 12_000, 1),
+}
+FAMILIES = (ace.EliminationPolicy, ace.IndexPolicy, PosteriorPolicy, ace.WeightsPolicy, ace.Policy)
+# Only these may be over five times slower than the quickest of their family.
+REASONS = {
+    "bayes-ucb": "a Beta quantile in each round",
+    "beta-thompson": "two gamma draws for each arm, and logarithms in its density",
+    "imed": "logarithms for each arm in each round, and it can neither leap nor pack",
+    "kl-ucb": "it inverts kl for each arm in each round",
+    "student-thompson": "it can neither leap nor pack, and its heavy tails make a long integral",
+    "top-two-thompson": "it can neither leap nor pack, and needs its challengers' probabilities far into the tails",
 }
 
 
@@ -45,14 +56,23 @@ def start():
 
 def policies():
     table("Each policy with N_ε (ns a round), and its least lead over pymab's regret alone", "policy", *SHAPES, "lead")
+    families = {family: {} for family in FAMILIES}
     for name in names():
         paces, leads = [], []
+        families[next(family for family in FAMILIES if isinstance(as_policy(name), family))][name] = paces
         for means, horizon, runs in SHAPES.values():
-            paces.append(seconds(ours(name, means, horizon, runs, epsilons=[0.001]), 1) / runs / horizon * 1e9)
+            paces.append(seconds(ours(name, means, horizon, runs, epsilons=[0.001]), 2) / runs / horizon * 1e9)
             if name in by_pymab.COUNTERPARTS and (name != "moss" or len(means) <= PYMAB_ROUNDS):
                 theirs = seconds(by_pymab.simulator(name, means, PYMAB_ROUNDS, 1), 1) / PYMAB_ROUNDS * 1e9
                 leads.append(theirs / paces[-1])
         row(name, *paces, judged(f"{name} against pymab", min(leads), at_least=1) if leads else "")
+    table("Far behind the quickest of their family", "policy", "at worst", "reason")
+    for members in families.values():
+        for name, paces in members.items():
+            behind = max(paces / np.min(list(members.values()), axis=0))
+            if behind > 5 or name in REASONS:
+                most = np.inf if name in REASONS else 5
+                row(name, judged(f"{name} in its family", behind, at_most=most), REASONS.get(name, ""))
 
 
 def commands():
@@ -107,7 +127,7 @@ def features():
     jobs["`exact`, three arms, 100 rounds"] = lambda: ace.exact([1, 0, 1], "gaussian-thompson", epsilons=[0.018])
     jobs["`bounds`, 10,000 arms"] = lambda: ace.bounds(SHAPES["10,000 arms"][0], epsilons=[0.01])
     for label, job in jobs.items():
-        row(label, seconds(job, 1))
+        row(label, seconds(job, 1 if "million" in label else 2))
     with tempfile.TemporaryDirectory() as folder:
         for runs in (1000, 10**6):
             result = ours(["beta-thompson", "ucb1"], [0.6, 0.4], 30, runs, epsilons=None)()
