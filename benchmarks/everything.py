@@ -30,6 +30,7 @@ FAMILIES = (ace.EliminationPolicy, ace.IndexPolicy, PosteriorPolicy, ace.Weights
 REASONS = {
     "bayes-ucb": "a Beta quantile in each round",
     "beta-thompson": "two gamma draws for each arm, and logarithms in its density",
+    **dict.fromkeys(("exp3", "gradient-bandit", "tsallis-inf"), "its state changes in each round, so it only steps"),
     "imed": "logarithms for each arm in each round, and it can neither leap nor pack",
     "kl-ucb": "it inverts kl for each arm in each round",
     "student-thompson": "it can neither leap nor pack, and its heavy tails make a long integral",
