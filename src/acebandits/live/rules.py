@@ -13,7 +13,7 @@ from typing import Any, Self, TypedDict
 from numpy.typing import ArrayLike
 
 from acebandits.bandits.bandit import checked_range
-from acebandits.errors import InputError, finite_number, require, suggestion, whole_number
+from acebandits.errors import InputError, finite_number, require, require_known, whole_number
 from acebandits.live.confidence.status import checked_control, checked_epsilon
 from acebandits.live.decision import Label
 from acebandits.policies.catalogue import PolicyLike, as_policy, builtin_class
@@ -57,8 +57,7 @@ class Rules:
     @classmethod
     def of(cls, policy: PolicyLike, names: Sequence[str], options: Options, *, own_tag: bool) -> Self:
         """Unless `own_tag`, the ids follow from the seed."""
-        for option in options.keys() - (known := Options.__optional_keys__):
-            raise InputError(f"there is no option {option!r}; {suggestion(option, sorted(known))}")
+        require_known(options, Options.__optional_keys__)
         low, high = _range(options.get("reward_range"), options.get("cap"))
         window = None if (length := options.get("window")) is None else _seconds(length)
         require(
