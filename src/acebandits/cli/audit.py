@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from acebandits.cli.bandit_options import RangeText, read_range
+from acebandits.cli.options import Json
 from acebandits.cli.output import note, print_json, print_table
 
 
@@ -22,7 +23,7 @@ def audit(
     where: list[str] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
-    json: bool = False,
+    json: Json = False,
     out: Path | None = None,
 ) -> None:
     """Say what a log of decisions shows: the arms, the cost so far, and another policy's value.
@@ -55,8 +56,6 @@ def audit(
         The sheet of a workbook.
     decimal
         The decimal mark, if the file does not show it.
-    json
-        Print JSON.
     out
         A folder for a report with plots.
     """

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
+from acebandits.cli.options import Json
 from acebandits.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def bounds(
     epsilon: list[float] | None = None,
     horizon: float = 100_000,
     hard_instances: bool = False,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Every known bound on bad rounds and regret, with its source and conditions.
 
@@ -45,8 +46,6 @@ def bounds(
         The number of rounds for regret bounds, such as 1e6 or inf.
     hard_instances
         Also build each policy's pair of hard bandits from Proposition 2. This runs short simulations.
-    json
-        Print JSON.
     """
     from acebandits import theory
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from acebandits.cli.bandit_options import USUAL_FILE, FileReading, RangeText, read_range
+from acebandits.cli.options import Json
 from acebandits.cli.output import note, print_json, print_table
 from acebandits.errors import require
 
@@ -26,8 +27,7 @@ class Common:
     """The experiment, where a database holds several."""
     policy: str | None = None
     """Your own policy, if the experiment was created with one."""
-    json: bool = False
-    """Print JSON."""
+    json: Json = False
 
     def open(self, database: str) -> "Experiment":
         from acebandits.live.experiment import Experiment
@@ -54,7 +54,7 @@ def create(
     warm_start: Path | None = None,
     seed: int | None = None,
     name: str = _USUAL.name,
-    json: bool = False,
+    json: Json = False,
     file: FileReading = USUAL_FILE,
 ) -> None:
     """Start an experiment.
@@ -83,8 +83,6 @@ def create(
         Makes the choices repeatable.
     name
         The experiment's name, where a database holds several.
-    json
-        Print JSON.
     """
     from acebandits.live.experiment import Experiment
     from acebandits.live.rules import Options
@@ -297,7 +295,7 @@ def export(database: Database, /, out: Path, *, common: Common = _USUAL) -> None
         print(f"Decisions written{left_out}: {count:,}. To audit them:\n{shlex.join(words)}")
 
 
-def _print_arms(experiment: "Experiment", json: bool, **more: int) -> None:
+def _print_arms(experiment: "Experiment", json: Json, **more: int) -> None:
     chances, retired = experiment.probabilities(), experiment.retired
     if json:
         listed = [{"name": name, "probability": p, "retired": name in retired} for name, p in chances.items()]

@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
+from acebandits.cli.options import Json
 from acebandits.cli.output import note, print_json, print_table
 
 _DETAIL = Parameter(group=Group("Finer control"))
@@ -50,14 +51,12 @@ class PlanOptions:
 
 
 def plan(
-    *, source: BanditOptions = NO_BANDIT, options: PlanOptions, json: bool = False, out: Path | None = None
+    *, source: BanditOptions = NO_BANDIT, options: PlanOptions, json: Json = False, out: Path | None = None
 ) -> None:
     """Say which policy to run on your variants, or whether a plain A/B test is better, and what each costs.
 
     Parameters
     ----------
-    json
-        Print JSON.
     out
         A folder for a one-page report with plots.
     """

@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from acebandits.cli.options import Json
 from acebandits.cli.output import print_json, print_table
 
 _KEY = """
@@ -14,15 +15,13 @@ is infinite on some bandit.
 """
 
 
-def policies(*names: str, json: bool = False) -> None:
+def policies(*names: str, json: Json = False) -> None:
     """List the policies, with their parameters, the rewards that they take and what is proved of them.
 
     Parameters
     ----------
     names
         Policies to explain, with their formulas and sources. By default, a table of all.
-    json
-        Print JSON.
     """
     from acebandits.policies import catalogue
 

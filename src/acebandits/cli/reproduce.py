@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
+from acebandits.cli.options import Json
 from acebandits.cli.output import note, print_json, print_table
 
 
-def reproduce(*, out: Path, seed: int = 1, json: bool = False) -> None:
+def reproduce(*, out: Path, seed: int = 1, json: Json = False) -> None:
     """Measure the paper's claims, draw them and judge each. The exit status is 1 if a check does not pass.
 
     Parameters
@@ -15,8 +16,6 @@ def reproduce(*, out: Path, seed: int = 1, json: bool = False) -> None:
         A folder for the figures, the table of verdicts and a report.
     seed
         The same seed gives the same files.
-    json
-        Print JSON.
     """
     import acebandits as ace
     from acebandits.results.page import PAGE
