@@ -12,11 +12,17 @@ import numpy as np
 from acebandits.bandits.arms import Discrete, Gaussian
 from acebandits.bandits.bandit import Bandit
 from acebandits.numerics.arrays import Floats, Table
+from acebandits.numerics.compiler import inlined
 from acebandits.numerics.threshold import exceeds
 
 # How unlikely each start is, in nats: n·KL(tilted law, true law).
 _SURPRISES = np.array([1.0, 3.0, 9.0])
 NO_STRESS: Table = np.zeros((0, 3))
+
+
+@inlined
+def starts_unluckily(run: int) -> bool:
+    return run % 2 == 1
 
 
 def unlucky_starts(bandit: Bandit, horizon: float) -> Table:

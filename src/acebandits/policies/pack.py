@@ -10,6 +10,7 @@ import numpy as np
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.sampler import AHEAD
+from acebandits.bandits.stress import starts_unluckily
 from acebandits.bandits.tape import REWARDS_OF_AN_ARM
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats, Ints, Table
@@ -144,7 +145,7 @@ class Pack(Struct):
             rows.fill(self.arms[part : part + FIRST], 0.0)
         for lane in range(self.width):
             self.keys[lane] = tape_key(key, self.first_run + lane)
-            tape.restart(self.keys[lane], lane % 2 == 1)
+            tape.restart(self.keys[lane], starts_unluckily(self.first_run + lane))
             self.runs[TILTED + lane], self.runs[TILTED_CHANCE + lane] = tape.tilted, tape.sampler.means[-1]
 
     def pays(self) -> bool:
@@ -244,7 +245,7 @@ class Pack(Struct):
             totals, rewards = self.arms[arm * PART :], self.rewards[arm * WIDEST + lane]
             pulls = rows.natural(int(totals[PULLS + lane]))
             if pulls % AHEAD == 0:
-                tape.restart(self.keys[lane], lane % 2 == 1 and arm == tape.best)
+                tape.restart(self.keys[lane], starts_unluckily(self.first_run + lane) and arm == tape.best)
                 tape.made[arm] = pulls
                 tape.ready(arm)
                 for start in range(0, AHEAD, LANES):

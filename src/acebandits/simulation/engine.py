@@ -2,6 +2,7 @@
 
 import math
 
+from acebandits.bandits.stress import starts_unluckily
 from acebandits.numerics import rows
 from acebandits.numerics.arrays import Floats, Ints, Table
 from acebandits.numerics.lanes import LANES
@@ -59,7 +60,7 @@ class Engine(Recorder):
 
     def _restart(self, number: int) -> None:
         self.run.restart(subkey(subkey(self.key, number), 0))
-        self.run.tape.restart(tape_key(self.key, number), number % 2 == 1)
+        self.run.tape.restart(tape_key(self.key, number), starts_unluckily(number))
         self.counted, self.unsettled, self.next_check = 0, self.last_open, 0.0
         for place in range(len(self.arm_state)):
             self.arm_state[place] = self.first_arm_state[place]
