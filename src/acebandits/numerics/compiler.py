@@ -79,7 +79,7 @@ def reference(function: Any) -> FunctionReference:
 
 class _DiskCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first import all that it needs for compiling, which is a third of a small job's time."""
+        """Numba would first import all that it needs for compiling, which is a quarter of a small job's time."""
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
