@@ -79,6 +79,19 @@ def test_the_rule_sees_each_arms_prediction_its_precision_and_the_noise():
     np.testing.assert_allclose(found, ace.probabilities("student-thompson:sd=0.5", seen.pulls, seen.sums, seen.squares))
 
 
+def test_a_new_ridge_reaches_a_few_coefficients_in_each_round():
+    random = np.random.default_rng(0)
+    contexts, arms, rewards = random.random((45, 20)), random.integers(2, size=45), np.zeros(45)
+    counts = []
+    for rounds in range(39, 45):  # The first tuning is in round 40, and raises the ridge, as no feature matters.
+        model, _ = taught("student-thompson", contexts[:rounds], arms[:rounds], rewards[:rounds])
+        rows, factor = np.c_[contexts, np.ones(45)][:rounds][arms[:rounds] == 0], model.factors[:21, :21]
+        ridges = np.diag(np.linalg.inv(factor @ factor.T) - rows.T @ rows)[:20]
+        assert (np.isclose(ridges, 1) | np.isclose(ridges, model.ridge)).all()
+        counts.append(int(np.sum(ridges > 1.5)))
+    assert counts == [0, 4, 8, 12, 16, 20]
+
+
 def test_a_rare_segment_borrows_from_the_others():
     random = np.random.default_rng(1)
     segments, arms = (

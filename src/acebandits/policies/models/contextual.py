@@ -24,6 +24,7 @@ LEAST_RIDGE = 1.0  # It starts here, with coefficients that are about as large a
 FIRST_NOISE = 0.25  # The variance that is assumed at first. It counts as one reward.
 # The ridge is this share of the likeliest one. Too large a ridge hides differences by segment, and stops their search.
 CAUTION = 0.3
+RETUNED_A_ROUND = 4  # Coefficients of each arm that move to a new ridge. Each costs as much as learning a reward.
 SETTLING = 30.0  # The conversions after which drift is followed at half of the full speed.
 
 
@@ -34,6 +35,8 @@ class ContextualModel(Model):
     factors: Table
     coefficients: Table
     ridges: Floats  # 0 until the arm has started.
+    behind: Floats  # The ridges of its first so many coefficients are still short of that, by `shortfalls`.
+    shortfalls: Floats
 
     ridge: float  # For all arms, as last learnt.
     next_tuning: float
@@ -60,7 +63,7 @@ class ContextualModel(Model):
         return {
             "factors": Slot(Table, remembered=True, shape=("arms", features + 1, width)),
             "coefficients": Slot(Table, remembered=True, shape=("arms", width)),
-            "ridges": Slot(Floats, remembered=True),
+            **dict.fromkeys(("ridges", "behind", "shortfalls"), Slot(Floats, remembered=True)),
             "ridge": Slot(float, LEAST_RIDGE, remembered=True),
             "next_tuning": Slot(float, 20.0 + features, remembered=True),
             "residual_squares": Slot(float, FIRST_NOISE, remembered=True),
@@ -134,8 +137,8 @@ class ContextualModel(Model):
             store(self.feature_sums, start, load(self.feature_sums, start) + where(values >= 0, values, 0.0))
             store(self.feature_counts, start, load(self.feature_counts, start) + where(values >= 0, 1.0, 0.0))
         self.is_current = False
-        if totals.t > self.next_tuning:
-            self._tune_ridge(totals)
+        if totals.t > self.next_tuning or rows.largest(self.behind) > 0:
+            self._retune(totals)
 
     def predict(self, totals: History, means: Floats, variances: Floats) -> None:
         """Each arm's mean at the context, less what they all share, and the variance of that estimate."""
@@ -149,7 +152,7 @@ class ContextualModel(Model):
         self.focus()
         self.regressions.variance(arm)
         predicted = self.regressions.mean(arm) + self.common()
-        self.regressions.shift(arm, after - before)
+        self.regressions.learn(arm, 0.0, after - before)
         change = (after - predicted) ** 2 - (before - predicted) ** 2
         self.residual_squares = max(self.residual_squares + change, FIRST_NOISE)
         totals.add(arm, 0.0, after - before, after * after - before * before)
@@ -169,8 +172,20 @@ class ContextualModel(Model):
     def review(self, totals: History) -> None:
         """The rule reviews when it is shown a context."""
 
-    def _tune_ridge(self, totals: History) -> None:
-        """One step of MacKay's evidence update. Steps grow ever rarer, so they add little to a round's cost."""
+    def _retune(self, totals: History) -> None:
+        """Move the arms to a new ridge a few coefficients at a time, so that no round costs over arms × features²."""
+        if not rows.largest(self.behind):
+            self._estimate_ridge(totals)
+            for arm in range(totals.arm_count):
+                self.shortfalls[arm], self.ridges[arm] = self.ridge - self.ridges[arm], self.ridge
+                self.behind[arm] = len(self.context) if self.shortfalls[arm] else 0
+        for arm in range(totals.arm_count):
+            for _ in range(min(int(self.behind[arm]), RETUNED_A_ROUND)):
+                self.behind[arm] -= 1
+                self.regressions.add_ridge(arm, int(self.behind[arm]), self.shortfalls[arm])
+
+    def _estimate_ridge(self, totals: History) -> None:
+        """One step of MacKay's evidence update. Steps grow ever rarer."""
         regressions, features = self.regressions, len(self.context)
         self.next_tuning = 1.5 * totals.t + features
         # The prior is two coefficients, each of 30% of the mean reward.
@@ -182,11 +197,6 @@ class ContextualModel(Model):
         ratio = CAUTION * self.residual_squares / totals.t * determined / squares / self.ridge
         if not 0.5 < ratio < 2:
             self.ridge = max(self.ridge * min(max(ratio, 0.25), 8.0), LEAST_RIDGE)
-        for arm in range(totals.arm_count):
-            if self.ridges[arm] != self.ridge:
-                for place in range(features):
-                    regressions.add_ridge(arm, place, self.ridge - self.ridges[arm])
-                self.ridges[arm] = self.ridge
 
     def warm(self, totals: History, past: History) -> None:
         """Earlier totals say what each arm does at the context in hand, which should be an average one."""

@@ -99,7 +99,7 @@ class SharedLinearModel(Model):
         for start in blocks(len(self.means)):
             for column in blocks(size, 1):
                 total = zeros()
-                for place in blocks(column + 1, 1):
+                for place in blocks(size, 1):
                     total += factor[place, column] * load(self.by_feature[place], start)
                 store(self.loadings[column], start, total)
 

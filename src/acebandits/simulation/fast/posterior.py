@@ -161,8 +161,8 @@ class ContextualThompsonStepper(Stepper):
     noise: Floats
     ceilings: Table  # By context and arm: xᵀV⁻¹x, when it was last worked out.
     epochs: Ints  # By context: the `epoch` of its ceilings.
-    epoch: int  # A new one begins with each run, and whenever the model's `ridge` falls.
-    ridge: float
+    epoch: int  # A new one begins with each run, and whenever a variance may have risen.
+    widenings: int
 
     def __init__(self, model: Model, environment: Environment) -> None:
         super().__init__(model, environment)
@@ -196,12 +196,12 @@ class ContextualThompsonStepper(Stepper):
 
     def _best_of_few(self, run: Run, variance: float) -> int:
         """With many features, xᵀV⁻¹x is costly. It only falls with time, so its last value rules out most rivals."""
-        row = self.environment.row
-        if run.round == 0 or self.model.ridge < self.ridge:
+        row, widenings = self.environment.row, self.model.regressions.widenings
+        if run.round == 0 or widenings != self.widenings:
             self.epoch += 1
         if self.epochs[row] != self.epoch:
             self.epochs[row], self.ceilings[row, :] = self.epoch, 1e300
-        ceilings, self.ridge = self.ceilings[row], self.model.ridge
+        ceilings, self.widenings = self.ceilings[row], widenings
         leader, winner, best = rows.find_largest(self.means)[0], 0, -math.inf
         for turn in range(len(ceilings)):
             arm = leader if turn == 0 else turn - (turn <= leader)
