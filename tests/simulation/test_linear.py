@@ -8,11 +8,24 @@ from checks import STANDARD_ERRORS, assert_agrees
 from scipy import stats
 
 import acebandits as ace
+from acebandits.jit.structs import GenericStruct
+from acebandits.maths.random import Stream
+from acebandits.policies.catalogue import as_policy
+from acebandits.policies.history import History
+from acebandits.policies.models.shared_linear import SharedLinearModel
 from acebandits.simulation.random_bandits import RandomBandit
 
 QUIET = {"seed": 1, "workers": 1}
 FEATURES = np.array([[1, 0, 0], [0.8, 0.6, 0], [0.6, 0, 0.8], [0, 0.6, -0.8], [0.9, 0.3, 0.3], [0, 0, 0]])
 CORRELATED = ace.Linear(FEATURES, [1.0, -0.3, 0.2], sd=0.5)
+
+
+class Teacher(GenericStruct):
+    rng: Stream
+
+    def teach(self, seen: History, rounds: int) -> None:
+        for _ in range(rounds):
+            self.model.observe(seen, self.rng.below(seen.arm_count), 1.0, self.rng.uniform(), 0.0, 0.0)
 
 
 def posterior(pulls, sums, ridge):
@@ -74,6 +87,21 @@ def test_lin_ucb_pulls_the_highest_bound():
         pulls[np.argmax(np.round(FEATURES @ mean + 0.5 * widths, 10))] += 1
     found = ace.simulate(exact, "lin-ucb:ridge=2,sd=0.5,ties=first", horizon=200, runs=1, **QUIET)[0]
     assert found.runs.pulls[0].tolist() == pulls.tolist()
+
+
+def test_ten_million_updates_with_nearly_collinear_features_agree_with_a_direct_solve():
+    features = np.linspace(0.9, 1, 6)[:, None] + 1e-4 * np.random.default_rng(0).standard_normal((6, 3))
+    model = SharedLinearModel(as_policy("lin-ucb"), features)
+    seen = History(6)
+    model.call("prepare", seen)
+    Teacher({"model": model}, rng=Stream(1)).call("teach", seen, 10**7)
+    pulls, sums = seen.pulls, seen.sums
+    stacked = np.vstack([np.sqrt(pulls)[:, None] * features, np.eye(3)])
+    theta = np.linalg.lstsq(stacked, np.append(sums / np.sqrt(pulls), np.zeros(3)))[0]
+    np.testing.assert_allclose(model.means, features @ theta, rtol=1e-9)
+    whitened = features @ np.linalg.pinv(stacked)
+    loadings = model.loadings[:, :6]
+    np.testing.assert_allclose(loadings.T @ loadings, whitened @ whitened.T, rtol=1e-7)
 
 
 def test_each_run_may_draw_its_own_features():

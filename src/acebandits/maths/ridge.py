@@ -21,6 +21,16 @@ def row_width(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
+@inlined
+def potter_steps(variance: float, weight: float, score: float) -> tuple[float, float]:
+    """To learn a row x, S loses the first of these times V⁻¹x (Sᵀx)ᵀ, and the coefficients gain the second times V⁻¹x.
+
+    `variance` is xᵀV⁻¹x, and the other arguments are those of `Ridges.learn`.
+    """
+    growth = 1 + weight * variance
+    return weight / (growth + math.sqrt(growth)), score / growth
+
+
 class Ridges(Struct):
     """Several regressions on the same `size` features. Write a row of them to `x` and call `focus`, then the rest.
 
@@ -89,8 +99,7 @@ class Ridges(Struct):
         """
         size, which = len(self.x), natural(which)
         whitened, coefficients = self.whitened[which], self.coefficients[which]
-        growth = 1 + weight * self.variances[which]
-        shrinkage, step = weight / (growth + math.sqrt(growth)), score / growth
+        shrinkage, step = potter_steps(self.variances[which], weight, score)
         for first in blocks(size):
             gains = zeros()  # V⁻¹x, before the update.
             for offset in blocks(min(size - first, LANES), 1):

@@ -6,7 +6,7 @@ from acebandits.jit import rows
 from acebandits.jit.arrays import Floats
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
-from acebandits.jit.lanes import LANES, load, padded, store, sum_of, zeros
+from acebandits.jit.lanes import LANES, load, padded, store, zeros
 from acebandits.maths.argmax import FULL_DEPTH
 from acebandits.maths.envelope import add_wins_along, chi_tail
 from acebandits.maths.random import Stream, subkey
@@ -32,38 +32,27 @@ class JointDrawStepper(Stepper):
     values: Floats
     wins: Floats
     challenges: Floats  # By arm: the probability that it draws higher than the arm with the highest mean.
-    noise: Floats  # By feature, as is `theta`.
-    theta: Floats
+    noise: Floats  # By feature.
 
     def __init__(self, model: SharedLinearModel, run: Run) -> None:
         super().__init__(model, run.environment)
-        self.assign(
-            sampler=SampledGap(run.epsilons),
-            rng=Stream(),
-            noise=padded(model.ridges.size),
-            theta=padded(model.ridges.size),
-        )
+        self.assign(sampler=SampledGap(run.epsilons), rng=Stream(), noise=padded(len(model.features)))
 
     @inlined
     def pick(self, run: Run) -> int:
         run.propensity = math.nan
         if run.explores(self.model.uniform_share(run.seen)):
             return run.rng.below(len(run.gaps))
-        ridges = self.model.ridges
         self._draw_noise(run.rng)
-        for place in blocks(ridges.size, 1):
-            shift = zeros()
-            for start in blocks(ridges.size):
-                shift += load(ridges.factors[place], start) * load(self.noise, start)
-            self.theta[place] = ridges.coefficients[0, place] + self.rule.sigma * sum_of(shift)
-        self.model.combine(self.model.by_feature, self.theta, ridges.size, self.values)
+        for start in blocks(len(self.values)):
+            deviations = self.rule.sigma * self.model.combined(self.noise, start)
+            store(self.values, start, load(self.model.means, start) + deviations)
         if not rows.is_largest(self.values, self.favourite):
             self.favourite = rows.find_largest(self.values)[0]
         return self.favourite
 
     @inlined
     def _draw_noise(self, rng: Stream) -> None:
-        """The lanes past the last feature are not 0, but meet only zeros in the factor's rows."""
         for start in blocks(len(self.noise)):
             store(self.noise, start, rng.normals(min(len(self.noise) - start, LANES)))
 
@@ -72,7 +61,6 @@ class JointDrawStepper(Stepper):
         model, sampler = self.model, self.sampler
         if run.round == 0:
             sampler.restart()
-        model.estimate()
         leader, share = rows.find_largest(model.means)[0], model.uniform_share(run.seen)
         explored, kept = share * run.environment.mean_gap, 1 - share
         self.rng.restart(subkey(run.rng.key, -1 - run.round))
@@ -99,16 +87,18 @@ class JointDrawStepper(Stepper):
     def _compare_with(self, leader: int, gaps: Floats) -> tuple[float, float]:
         """Set `challenges`. Gives the least and the greatest gap that one direction can show."""
         model, fall, rise = self.model, 0.0, 0.0
-        for arm in range(len(gaps)):
-            variance = 0.0
-            for column in range(model.ridges.size):
-                variance += (model.loadings[column, arm] - model.loadings[column, leader]) ** 2
+        for start in blocks(len(gaps)):
+            variances = zeros()  # Of each arm's difference from the leader.
+            for place in blocks(len(self.noise), 1):
+                variances += (load(model.loadings[place], start) - model.loadings[place, leader]) ** 2
+            store(self.values, start, variances)
+        for arm, variance in enumerate(self.values):
             self.challenges[arm] = 0.0
             if variance > 0:
                 distance = (model.means[leader] - model.means[arm]) / (self.rule.sigma * math.sqrt(variance))
                 self.challenges[arm] = normal_cdf(-distance)
                 # It can overtake the leader on only one side of a direction, and only beyond that distance.
-                most = chi_tail(min(distance, 1e6), model.ridges.size) / 2 * (gaps[arm] - gaps[leader])
+                most = chi_tail(min(distance, 1e6), len(self.noise)) / 2 * (gaps[arm] - gaps[leader])
                 fall, rise = fall + min(most, 0.0), rise + max(most, 0.0)
         return max(gaps[leader] + fall, 0.0), min(gaps[leader] + rise, rows.largest(gaps))
 
@@ -126,7 +116,8 @@ class JointDrawStepper(Stepper):
         """Add each arm's probability of winning, given that θ is drawn on a random line through its mean."""
         model, size = self.model, len(self.noise)
         self._draw_noise(self.rng)
-        model.combine(model.loadings, self.noise, size, self.values)
+        for start in blocks(len(self.values)):
+            store(self.values, start, model.combined(self.noise, start))
         for factor in (self.rule.sigma / math.sqrt(rows.dot(self.noise, self.noise)), -1.0):
             for start in blocks(len(self.values)):
                 store(self.values, start, load(self.values, start) * factor)
