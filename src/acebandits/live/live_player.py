@@ -146,7 +146,7 @@ class LivePlayer:
     def amend(self, arm: int, heard: float, reward: float) -> None:
         """Under a linear model, change a reward that has been heard."""
         if self.places[arm] >= 0:
-            self.model.call("amend", self.seen, self.places[arm], heard, reward)
+            self.model.call("amend", self.seen, self.places[arm], heard, reward, 0)
             self.steps.current = False
         else:
             self.memory.totals["sums"][arm] += reward - heard

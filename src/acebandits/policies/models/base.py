@@ -70,6 +70,11 @@ class Model(Stateful):
         self.rule.update(totals, arm, pulls, total, propensity)
         self.rule.refresh(totals, arm)
 
+    def amend(self, totals: History, arm: int, before: float, after: float, age: int) -> None:
+        """Change a reward that was observed `age` rewards ago. What the rule's `update` concluded from it stays."""
+        totals.add(arm, 0.0, after - before, after * after - before * before)
+        self.rule.refresh(totals, arm)
+
     def warm(self, totals: History, past: History) -> None:
         """In Python: begin from earlier totals, as one batch in which each arm had the share of traffic that it got."""
         shares = past.pulls / (past.t - 1 or 1.0)

@@ -147,8 +147,7 @@ class ContextualModel(Model):
             means[arm] = self.regressions.mean(arm)
             variances[arm] = self.regressions.variance(arm) * self.residual_squares / totals.t
 
-    def amend(self, totals: History, arm: int, before: float, after: float) -> None:
-        """Change a reward that has been heard."""
+    def amend(self, totals: History, arm: int, before: float, after: float, age: int) -> None:
         self.focus()
         self.regressions.variance(arm)
         predicted = self.regressions.mean(arm) + self.common()

@@ -50,6 +50,18 @@ class ForgettingModel(Model):
         self.recent.scale, self.recent.t = totals.scale, self.weight + 1
         self.prepare_rule(totals)
 
+    def amend(self, totals: History, arm: int, before: float, after: float, age: int) -> None:
+        change, square_change = after - before, after * after - before * before
+        totals.add(arm, 0.0, change, square_change)
+        weight, recent = self.replace(arm, before, after, age), self.recent
+        for row, amount in ((recent.sums, change), (recent.squares, square_change)):
+            row[arm] = min(max(row[arm] + weight * amount, 0.0), recent.pulls[arm])
+        self.rule.refresh(recent, arm)
+
+    def replace(self, arm: int, before: float, after: float, age: int) -> float:
+        """Replace a reward if it is kept by itself, and give the weight that it has in the recent totals."""
+        raise NotImplementedError
+
     def catch_up(self) -> None:
         """Forget what an arm should have while it was retired from a live experiment."""
         raise NotImplementedError
@@ -86,6 +98,9 @@ class Discounted(ForgettingModel):
         for arm in range(seen.arm_count):
             self.rule.refresh(seen, arm)
         self.rule.review(seen)
+
+    def replace(self, arm: int, before: float, after: float, age: int) -> float:
+        return float(self.retention**age)
 
     def catch_up(self) -> None:
         for arm in range(self.recent.arm_count):
@@ -145,6 +160,15 @@ class Windowed(ForgettingModel):
         while arm >= 0 and self.labels[arm] > label:
             arm -= 1
         return arm if arm >= 0 and self.labels[arm] == label else -1
+
+    def replace(self, arm: int, before: float, after: float, age: int) -> float:
+        size = len(self.window_labels)
+        for back in range(age, size):  # Pulls that were taught since have pushed it further back.
+            place = (self.cursor - 1 - back) % size
+            if self.window_labels[place] == self.labels[arm] and self.window_rewards[place] == before:
+                self.window_rewards[place] = after
+                return 1.0
+        return 0.0
 
     def catch_up(self) -> None:
         for arm in range(len(self.labels)):

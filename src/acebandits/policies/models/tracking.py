@@ -82,6 +82,15 @@ class TrackingModel(Model):
             if _decisions(totals) + pulls > self.due_at:
                 self._end_period(totals)
             self.is_due = self.is_current = False
+        self._add(totals, arm, pulls, total, squares)
+
+    def amend(self, totals: History, arm: int, before: float, after: float, age: int) -> None:
+        """Scores are sums, so the change can join the present period."""
+        self._add(totals, arm, 0.0, after - before, after * after - before * before)
+        self.is_current = False
+
+    @inlined
+    def _add(self, totals: History, arm: int, pulls: float, total: float, squares: float) -> None:
         totals.add(arm, pulls, total, squares)
         for power, amount in enumerate((pulls, total, squares)):
             self.period[power] += amount
