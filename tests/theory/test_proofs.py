@@ -110,6 +110,14 @@ def test_the_two_facts_behind_paced_imed(epsilon):
     assert (evidence <= math.log1p(1 / (4 * epsilon)) + k)[outright].all()
 
 
+@pytest.mark.parametrize("epsilon", [0.9, 0.05, 1e-6])
+@pytest.mark.parametrize(("x", "y"), [(0.01, 0.012), (0.4, 0.6), (0.001, 0.9), (0.98, 0.99)])
+def test_paced_imed_has_most_outright_pulls_where_the_means_are_closest(x, y, epsilon):
+    mean, best = np.meshgrid(np.linspace(x, 0, 50), np.linspace(y, 1 - 1e-9, 400))
+    most_pulls = np.log1p(np.sqrt(best * kl(mean, best)) / (4 * epsilon)) / kl(mean, best)
+    assert most_pulls.argmax() == 0
+
+
 @pytest.mark.parametrize(("best", "level"), [(0.6, 0.5), (0.05, 0.045), (0.99, 0.5)])
 def test_chance_that_the_best_index_is_low(best, level):
     for k in range(1, 1000, 13):

@@ -67,7 +67,8 @@ def paced_imed_bound(own, means, epsilon, pulls, sums):
     x, room, top = poor + np.outer(y - poor, GRID), (best - y) ** 2, (sums[0], pulls[0] - sums[0])
     ratio = log_likelihood(*top, np.minimum(y, sums[0] / max(pulls[0], 1))) - log_likelihood(*top, (y + best) / 2)
     starved = 32 * (pulls[0] + 2 / room) ** 3 * np.exp(ratio) / (room * (1 - y))
-    outright = np.maximum(2 + math.log1p(1 / (4 * own)) / kl(x, y[:, None]) - pulls[1], 0)
+    k = kl(x, y[:, None])
+    outright = np.maximum(1 + np.log1p(np.sqrt(y[:, None] * k) / (4 * own)) / k - pulls[1], 0)
     return np.min(starved + (outright + 3 * crossings(x)).min(axis=1) + gap / epsilon * crossings(y - reach))
 
 
@@ -101,3 +102,8 @@ def test_the_paced_imed_bound_is_the_formula_near_its_least(stricter, means, pul
 @pytest.mark.parametrize(("epsilon", "verdict"), [(0.02, "finite"), (0.0072, "finite"), (0.004, "infinite")])
 def test_paced_imed_is_finite_down_to_about_a_third_of_its_own_epsilon(epsilon, verdict):
     assert finiteness(ace.PacedIMED(epsilon=0.02), ace.Bandit([0.6, 0.4]), epsilon).verdict == verdict
+
+
+def test_paced_imed_is_finite_on_click_rates_at_a_small_epsilon():
+    (found,) = ace.simulate([0.016, 0.012, 0.008], "paced-imed", epsilons=[4e-5], horizon=math.inf, runs=20, seed=1)
+    assert found.status == ("finite",)

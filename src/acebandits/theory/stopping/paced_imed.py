@@ -42,18 +42,23 @@ class PacedIMEDBound(StoppingBound):
 
     def pulled_outright(self, arm: int, y: Lanes) -> Lanes:
         """The rounds in which this arm is pulled outright or leads, while the best mean reward is at least y."""
-        mean, pulls, level = self.means[arm], self.seen.pulls[arm], math.log1p(0.25 / self.rule.level(self.seen))
+        mean, pulls = self.means[arm], self.seen.pulls[arm]
         # The best x is about the highest at which the arm has had all its outright pulls, which Newton's method
         # finds. Early in a run there is none, and halfway will do.
         middle = settled = (mean + y) / 2
-        for _ in range(4):
-            slope = math.log(settled * (1 - y) / (y * (1 - settled)))
-            settled -= (divergence(settled, y) - 1.001 * level / max(pulls - 2, 1.0)) / slope
+        for _ in range(5):
+            k, slope = divergence(settled, y), math.log(settled * (1 - y) / (y * (1 - settled)))
+            settled -= (k - 1.01 * self.evidence_needed(k, y) / max(pulls - 1, 1.0)) / slope
             settled = max(settled, 0.9 * mean + 0.1 * y)
         found = zeros() + math.inf
         for x in (middle, settled):
-            found = min(found, max(2 + level / divergence(x, y) - pulls, 0.0) + 3 * self.crossings(arm, x))
+            k = divergence(x, y)
+            found = min(found, max(1 + self.evidence_needed(k, y) / k - pulls, 0.0) + 3 * self.crossings(arm, x))
         return found
+
+    def evidence_needed(self, k: Lanes, best: Lanes) -> Lanes:
+        """The pulls · k up to which the policy pulls a challenger outright."""
+        return math.log1p(math.sqrt(best * k) / (4 * self.rule.level(self.seen)))
 
     def crossings(self, arm: int, cut: Lanes) -> Lanes:
         found = zeros() + math.inf
