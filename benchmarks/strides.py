@@ -11,14 +11,14 @@ import acebandits as ace
 from acebandits.policies.catalogue import as_policy
 from acebandits.policies.naming import names
 from acebandits.simulation.collector import Collector
-from acebandits.simulation.fast.selection import gait
+from acebandits.simulation.fast.selection import striding
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.playing import play_runs
 
 TIED = [0.6, 0.6, 0.4]
 RATINGS = [ace.Discrete([1, 2, 3, 4, 5], votes) for votes in ([1, 1, 2, 3, 3], [1, 1, 3, 2, 3], [2, 2, 2, 2, 2])]
-STRIDING = [name for name in names() if gait(as_policy(name)) and name not in ("uniform", "fixed-split")]
+STRIDING = [name for name in names() if striding(as_policy(name)) and name not in ("uniform", "fixed-split")]
 
 
 def speed():
@@ -42,7 +42,7 @@ def paired(policy, bandit, epsilon, horizon, runs, *, eager=False):
         options = Options(epsilons=(epsilon,), horizon=horizon, runs=runs, seed=1, strides=strides)
         job = Job.of(ace.Bandit(bandit), as_policy(policy), options)
         if eager and strides:
-            job = replace(job, may_pack=False, eager_growth=gait(job.policy).growth)
+            job = replace(job, may_pack=False, eager_growth=striding(job.policy).growth)
         (collector := Collector(job)).add(play_runs(job, 0, runs))
         found = collector.result()
         assert found.strided == strides

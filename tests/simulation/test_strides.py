@@ -7,7 +7,7 @@ from checks import STANDARD_ERRORS, assert_agrees
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy
 from acebandits.policies.naming import names
-from acebandits.simulation.fast.selection import gait
+from acebandits.simulation.fast.selection import striding
 
 RATINGS = [ace.Discrete([1, 2, 3, 4, 5], votes) for votes in ([1, 1, 2, 3, 3], [1, 2, 3, 2, 2], [3, 3, 2, 1, 1])]
 CASES = {"tied": ([0.6, 0.6, 0.4], 0.02), "clicks": ([0.05, 0.03, 0.04], 0.004), "ratings": (RATINGS, 0.1)}
@@ -22,7 +22,7 @@ def discrepancy(monkeypatch):
     monkeypatch.setattr("acebandits.simulation.job.fits_a_pack", lambda *_: False)
 
     def measure(policy, case, growth=GROWTH, horizon=3000, runs=100, **options):
-        monkeypatch.setattr("acebandits.simulation.job.gait", lambda chosen: gait(chosen).eager(growth))
+        monkeypatch.setattr("acebandits.simulation.job.striding", lambda chosen: striding(chosen).eager(growth))
         bandit, epsilon = CASES[case]
         options |= {"epsilons": [epsilon], "horizon": horizon, "runs": runs, "seed": 1, "workers": 1}
         strided, exact = (ace.simulate(bandit, policy, strides=on, **options)[0] for on in (True, False))
@@ -39,7 +39,7 @@ def discrepancy(monkeypatch):
     return measure
 
 
-@pytest.mark.parametrize("policy", [name for name in names() if gait(as_policy(name))])
+@pytest.mark.parametrize("policy", [name for name in names() if striding(as_policy(name))])
 def test_strides_agree_with_exact_play(policy, discrepancy):
     assert max(discrepancy(policy, case) for case in CASES) < 1
 
@@ -135,4 +135,4 @@ def test_a_subclass_that_changes_the_rule_must_say_so_again():
         def index(self, mean, pulls, t):
             return mean
 
-    assert gait(Changed()) is None
+    assert striding(Changed()) is None

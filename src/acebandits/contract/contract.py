@@ -23,7 +23,7 @@ from acebandits.policies.weights import WeightsPolicy
 from acebandits.results.policy_result import Runs
 from acebandits.simulation.assembly import new_engine
 from acebandits.simulation.collector import Collector
-from acebandits.simulation.fast.selection import can_allocate, can_leap, gait
+from acebandits.simulation.fast.selection import can_allocate, can_leap, striding
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import collect
@@ -80,7 +80,7 @@ def check_policy(policy: PolicyLike, *, seed: int = 0) -> PolicyCheck:
         "the same seed gives the same runs": (True, _repeats),
         "it is as monotone as it declares": (knows and promises, _is_monotone),
         "leaps agree with stepping": (can_leap(ready), _leaps_agree),
-        "strides agree with stepping": (gait(ready) is not None, _strides_agree),
+        "strides agree with stepping": (striding(ready) is not None, _strides_agree),
         "its bound covers the bad rounds to come": (
             callable(getattr(ready, "remaining_bad_rounds", None)),
             _bound_holds,

@@ -21,7 +21,7 @@ from acebandits.simulation.certainty import Certainty
 from acebandits.simulation.contexts import ContextProbe
 from acebandits.simulation.engine import Engine
 from acebandits.simulation.fast.pack import Pack
-from acebandits.simulation.fast.selection import gait, stepper_class
+from acebandits.simulation.fast.selection import stepper_class, striding
 from acebandits.simulation.fast.striding import LateStrider, Strider
 from acebandits.simulation.fast.ucb1_pack import UCB1PackPlayer, is_plain_ucb1
 from acebandits.simulation.fast.varying_pack import VaryingPackPlayer
@@ -98,7 +98,7 @@ def _prober(job: Job, stepper: Stepper, run: Run) -> Struct:
 
 def _certainty(job: Job, stepper: Stepper) -> Certainty:
     test = SequentialTest(len(job.bandit), (job.options.certain_within or 0.0) / job.bandit.scale)
-    found = gait(job.policy) if job.approximates and not job.policy.has_memory() else None
+    found = striding(job.policy) if job.approximates and not job.policy.has_memory() else None
     return Certainty(stepper, test, strides=bool(found and not found.abrupt))
 
 

@@ -23,8 +23,8 @@ from acebandits.simulation.certainty import check_certainty
 from acebandits.simulation.contexts import MOST_ROWS_ALWAYS_SUMMED
 from acebandits.simulation.engine import ROW_ENDING
 from acebandits.simulation.fast.pack import fits_a_pack, pack_of, widest_pack
-from acebandits.simulation.fast.selection import Packing, can_allocate, can_leap, gait, packing
-from acebandits.simulation.fast.striding import Gait
+from acebandits.simulation.fast.selection import Packing, can_allocate, can_leap, packing, striding
+from acebandits.simulation.fast.striding import Striding
 from acebandits.simulation.fast.varying_pack import fits_a_varying_pack
 from acebandits.simulation.options import Options
 from acebandits.simulation.random_bandits import RandomBandit, RandomBernoulli, Source
@@ -204,8 +204,8 @@ class Job:
         return options.strides and options.leaps and not (options.every_round or self.varying or self.linear)
 
     @cached_property
-    def strides(self) -> Gait | None:
-        found = gait(self.policy) if self.approximates else None
+    def strides(self) -> Striding | None:
+        found = striding(self.policy) if self.approximates else None
         if found and self.eager_growth:
             return found.eager(self.eager_growth)
         return found if found and found.first_round(len(self.bandit)) < self.options.horizon else None

@@ -27,7 +27,7 @@ from acebandits.simulation.fast.decaying import DecayingLeaper
 from acebandits.simulation.fast.elimination import EliminateThenGreedyLeaper, EliminationLeaper
 from acebandits.simulation.fast.index import IndexLeaper
 from acebandits.simulation.fast.posterior import ContextualThompsonStepper, PosteriorLeaper, TopTwoStepper
-from acebandits.simulation.fast.striding import Gait
+from acebandits.simulation.fast.striding import Striding
 from acebandits.simulation.fast.uniform import UniformLeaper
 from acebandits.simulation.fast.weights import WeightsLeaper
 from acebandits.simulation.stepper import ChoosingStepper, Stepper
@@ -72,15 +72,15 @@ _PACKINGS: dict[type, Packing | None] = {
     # Its choice never settles, but its probabilities do.
     Softmax: Packing(players.WeightsPackPlayer, shortest=200_000, contested=1.0),
 }
-_GAITS: dict[type, Gait] = {
-    Policy: Gait(abrupt=True, cost=4.0),
-    PosteriorPolicy: Gait(abrupt=False, cost=12.0),
-    WeightsPolicy: Gait(abrupt=False, cost=4.0),
-    EXP3: Gait(abrupt=False, cost=2.0),
-    GradientBandit: Gait(abrupt=False, cost=2.0),
-    TopTwoThompson: Gait(abrupt=False, cost=6.0),
-    TsallisINF: Gait(abrupt=False, cost=2.0),
-    Uniform: Gait(abrupt=False, cost=4.0),
+_STRIDINGS: dict[type, Striding] = {
+    Policy: Striding(abrupt=True, cost=4.0),
+    PosteriorPolicy: Striding(abrupt=False, cost=12.0),
+    WeightsPolicy: Striding(abrupt=False, cost=4.0),
+    EXP3: Striding(abrupt=False, cost=2.0),
+    GradientBandit: Striding(abrupt=False, cost=2.0),
+    TopTwoThompson: Striding(abrupt=False, cost=6.0),
+    TsallisINF: Striding(abrupt=False, cost=2.0),
+    Uniform: Striding(abrupt=False, cost=4.0),
 }
 
 
@@ -113,12 +113,12 @@ def packing(policy: Policy) -> Packing | None:
     return found
 
 
-def gait(policy: Policy) -> Gait | None:
+def striding(policy: Policy) -> Striding | None:
     """None if the policy cannot stride."""
     promised = policy.strides or not (policy.overrides or policy.has_memory())
     if not (promised and policy.holds_through_a_batch() and shows_totals(policy)):
         return None
-    return _nearest(_GAITS, policy) if Stepper.follows(policy) else _GAITS[Policy]
+    return _nearest(_STRIDINGS, policy) if Stepper.follows(policy) else _STRIDINGS[Policy]
 
 
 def _nearest(table: dict[type, Entry], policy: Policy) -> Entry:

@@ -22,14 +22,14 @@ _TAPER = 1 / 4
 _LEAST_WAIT, _MOST_SAVED = 8.0, 32.0
 
 
-class Gait(NamedTuple):
+class Striding(NamedTuple):
     """How a family of policies strides."""
 
     abrupt: bool  # Whether π_t may jump as a mean crosses a threshold, as an index policy's does.
     cost: float  # Of a stride, in steps for each arm. It was found by timing.
     growth: float = 1 / 256  # η: the share by which a stride may raise t or an arm's pulls. The bias is in proportion.
 
-    def eager(self, growth: float) -> "Gait":
+    def eager(self, growth: float) -> "Striding":
         """For tests: strides that start at once, whatever they cost."""
         return self._replace(cost=0.01, growth=growth)
 
@@ -78,9 +78,9 @@ class Strider(Struct):
     sensitive: Floats
     allowances: Floats  # The most pulls that each arm may expect in a stride.
 
-    def __init__(self, stepper: Stepper, policy: Policy, gait: Gait, run: Run) -> None:
-        super().__init__(growth=gait.growth, abrupt=gait.abrupt, cost=gait.steps(len(run.gaps)), batch=1)
-        self.drifting = policy.has_memory() or not gait.abrupt
+    def __init__(self, stepper: Stepper, policy: Policy, settings: Striding, run: Run) -> None:
+        super().__init__(growth=settings.growth, abrupt=settings.abrupt, cost=settings.steps(len(run.gaps)), batch=1)
+        self.drifting = policy.has_memory() or not settings.abrupt
         self.tapering = run.probing and not policy.has_memory()
         for name in ("last_probabilities", "settled", "sensitive", "allowances"):
             setattr(self, name, padded(len(run.gaps)))

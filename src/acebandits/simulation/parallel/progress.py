@@ -13,7 +13,7 @@ import numpy as np
 from acebandits.limits import MAX_HORIZON
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import draws_in_python
-from acebandits.simulation.fast.selection import can_leap, gait
+from acebandits.simulation.fast.selection import can_leap, striding
 from acebandits.simulation.job import Job
 from acebandits.simulation.playing import engine_for, play_runs
 
@@ -113,9 +113,9 @@ def _advice(job: Job) -> str:
     changes = ["ask for fewer runs", "lower the work budget" if options.horizon == math.inf else "shorten the horizon"]
     if options.every_round and job.probes:
         changes.insert(0, "leave out `every_round=True`")
-    if not options.strides and gait(job.policy):
+    if not options.strides and striding(job.policy):
         changes.insert(0, "leave out `strides=False`")
-    if not options.leaps and (can_leap(job.policy) or gait(job.policy)):
+    if not options.leaps and (can_leap(job.policy) or striding(job.policy)):
         changes.insert(0, "leave out `leaps=False`")
     if options.horizon < math.inf and not options.lagging:
         changes.append("update in batches")
