@@ -18,17 +18,20 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Finding:
+class _Text:
+    text: str
+
+
+class Finding(_Text):
     """The conclusion, which a page makes stand out."""
 
-    text: str
 
-
-@dataclass(frozen=True)
-class Caution:
+class Caution(_Text):
     """A paragraph that the reader must not miss."""
 
-    text: str
+
+class Code(_Text):
+    """Text to copy, which is never wrapped."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,6 @@ class Notes:
     """Short items, one to a line."""
 
     items: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Code:
-    """Text to copy, which is never wrapped."""
-
-    text: str
 
 
 @dataclass(frozen=True)

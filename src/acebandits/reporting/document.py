@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,14 +34,16 @@ class Document:
 
     def html(self) -> str:
         """The whole page, which loads nothing and runs no script."""
-        return _rendered("document.html", title=self.title, blocks=self._page_blocks)
+        return templates().get_template("document.html").render(title=self.title, blocks=self._page_blocks)
 
     def _repr_html_(self) -> str:
         """For a notebook: what a terminal shows. The classes stop MathJax from reading a name's dollar signs."""
         kept = [block for block in self.blocks if not isinstance(block, Plot | Details)]
-        is_bare = [isinstance(following, Heading | None) for following in (*kept[1:], None)]
-        shown = [block for block, bare in zip(kept, is_bare, strict=False) if not (isinstance(block, Heading) and bare)]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{_rendered("blocks.html", blocks=shown)}</div>'
+        # A heading with nothing left under it goes too.
+        pairs = pairwise([*kept, Heading("")])
+        shown = [block for block, after in pairs if not (isinstance(block, Heading) and isinstance(after, Heading))]
+        html = templates().get_template("blocks.html").render(blocks=shown)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
     def write(
         self, folder: str | os.PathLike[str], beside: Mapping[str, Content], formats: Sequence[str] = ("pdf",)
@@ -68,10 +71,6 @@ class Documented:
 
     def _repr_html_(self) -> str:
         return self.document()._repr_html_()
-
-
-def _rendered(template: str, **values: object) -> str:
-    return templates().get_template(template).render(**values)
 
 
 @cache

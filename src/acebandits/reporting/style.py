@@ -64,10 +64,8 @@ _swapping = threading.RLock()
 @contextmanager
 def figure(width: float = WIDTH, height: float = 3.4) -> Iterator["Figure"]:
     """A new figure of this size in inches. Draw on it inside the block; it can be saved afterwards."""
-    from matplotlib.figure import Figure
-
     with _styled():
-        yield Figure(figsize=(width, height), layout="constrained")
+        yield _paper_figure()(figsize=(width, height), layout="constrained")
 
 
 @contextmanager
@@ -103,7 +101,7 @@ def is_narrow(axes: "Axes") -> bool:
 
 
 def make_room(axes: "Axes", height: float) -> None:
-    """Add these inches to a figure that `drawing_on` made. The size of a user's figure is theirs."""
+    """Add these inches to a figure that we made. The size of a user's figure is theirs."""
     if isinstance(page := axes.figure, _paper_figure()):
         page.set_figheight(page.get_figheight() + height)
 
@@ -121,6 +119,7 @@ def _lay_out(axes: "Axes") -> None:
 
 @cache
 def _paper_figure() -> "type[Figure]":
+    """The class of our own figures, which keep our settings for saving wherever they are saved from."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

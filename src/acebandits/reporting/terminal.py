@@ -2,10 +2,12 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from acebandits.reporting.blocks import Block, Caution, Code, Details, Finding, Heading, Notes, Plot, Table
+from rich.cells import cell_len
+
+from acebandits.reporting.blocks import Block, Caution, Code, Finding, Heading, Notes, Table
 from acebandits.reporting.formats import inert
 
 _INDENT = "  "  # Before each column too.
@@ -35,10 +37,9 @@ def _text(block: Block, width: int | None) -> str:
             return "\n".join(_wrapped(item, width, _INDENT) for item in items)
         case Code(text):
             return textwrap.indent(inert(text), _INDENT)
-        case Table(rows=rows):
-            return "\n\n".join(_table_parts(block, width or math.inf)) if rows else ""
-        case Plot() | Details() | Heading():
-            return ""
+        case Table() if block.rows:
+            return _table(block, width or math.inf)
+    return ""
 
 
 def _wrapped(text: str, width: int | None, indent: str = "") -> str:
@@ -48,56 +49,55 @@ def _wrapped(text: str, width: int | None, indent: str = "") -> str:
     return "\n".join(map(wrapper.fill, inert(text).split("\n")))
 
 
-def _table_parts(table: Table, width: float) -> Iterator[str]:
-    """Text and headers wrap. If that is not enough, the table is split, and each part repeats the leading text."""
-    from rich.cells import cell_len
+class _Column:
+    """Rich only measures and wraps its cells, as Rich's own tables are five times as slow."""
 
-    lines = [[inert(cell).replace("\n", r"\n") for cell in line] for line in (table.headers, *table.rows)]
-    full, least = [], []
-    for column, (header, *cells) in enumerate(zip(*lines, strict=True)):
-        full.append(max(map(cell_len, [header, *cells])))
-        if table.is_text(column):
-            word = max(map(cell_len, " ".join([header, *cells]).split()), default=0)
-            least.append(min(max(word, _NARROWEST_TEXT), _LONGEST_WORD, full[column]))
+    def __init__(self, texts: Sequence[str], is_text: bool) -> None:
+        header, *cells = self.texts = [inert(text).replace("\n", r"\n") for text in texts]
+        self.is_text, self.widest = is_text, max(map(cell_len, self.texts))
+        if is_text:
+            word = max(map(cell_len, " ".join(self.texts).split()), default=0)
+            self.narrowest = min(max(word, _NARROWEST_TEXT), _LONGEST_WORD, self.widest)
         else:
-            least.append(max(map(cell_len, [*header.split(), *cells])))
+            self.narrowest = max(map(cell_len, [*header.split(), *cells]))
 
-    def fits(widths: list[int]) -> bool:
-        return sum(widths) + len(_INDENT) * len(widths) <= width
+    def lines(self, text: str, width: int) -> list[str]:
+        """A cell, as lines of exactly this width."""
+        lines = [text]
+        if cell_len(text) > width:
+            from rich.console import Console
+            from rich.text import Text
 
-    leading = [column for column in range(table.text_columns) if full[column]]
-    parts = [list(leading)]
-    for column in filter(full.__getitem__, range(table.text_columns, len(full))):
-        if parts[-1] != leading and not fits([least[each] for each in (*parts[-1], column)]):
-            parts.append(list(leading))
+            lines = [line.plain.rstrip() for line in Text(text).wrap(Console(), width, overflow="fold")]
+        spaces = [" " * (width - cell_len(line)) for line in lines]
+        return [line + space if self.is_text else space + line for line, space in zip(lines, spaces, strict=True)]
+
+
+def _table(table: Table, width: float) -> str:
+    """Text and headers wrap. If that is not enough, the table is split, and each part repeats the leading text."""
+    by_column = zip(table.headers, *table.rows, strict=True)
+    columns = [_Column(texts, table.is_text(position)) for position, texts in enumerate(by_column)]
+    leading = [column for column in columns[: table.text_columns] if column.widest]
+    parts: list[list[_Column]] = [[]]
+    for column in (column for column in columns[table.text_columns :] if column.widest):
+        if parts[-1] and _length([each.narrowest for each in (*leading, *parts[-1], column)]) > width:
+            parts.append([])
         parts[-1].append(column)
-    for columns in parts:
-        widths = {column: full[column] for column in columns}
-        while not fits(list(widths.values())) and any(widths[column] > least[column] for column in columns):
-            widths[max(columns, key=lambda column: widths[column] - least[column])] -= 1
-        yield _drawn(table, lines, widths)
+    return "\n\n".join(_drawn(leading + part, width) for part in parts)
 
 
-def _drawn(table: Table, lines: list[list[str]], widths: dict[int, int]) -> str:
-    """Rich only measures and wraps, as its own tables are five times as slow."""
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.text import Text
+def _length(widths: Iterable[int]) -> int:
+    return sum(len(_INDENT) + width for width in widths)
 
-    console = Console(force_jupyter=False)
 
-    def padded(cell: str, column: int) -> list[str]:
-        width = widths[column]
-        fits = cell_len(cell) <= width
-        pieces = [cell] if fits else [piece.plain for piece in Text(cell).wrap(console, width, overflow="fold")]
-        gaps = ((piece, " " * (width - cell_len(piece))) for piece in map(str.rstrip, pieces))
-        return [piece + gap if table.is_text(column) else gap + piece for piece, gap in gaps]
-
-    def drawn(cells: list[list[str]]) -> list[str]:
-        filled = (zip(row, widths.values(), strict=True) for row in zip_longest(*cells))
-        return ["".join(_INDENT + (piece or " " * width) for piece, width in row).rstrip() for row in filled]
-
-    header, *rows = ([padded(line[column], column) for column in widths] for line in lines)
-    rule = [["-" * width] for width in widths.values()]
-    above = drawn([pieces[::-1] for pieces in header])[::-1]  # A short header sits on the rule.
-    return "\n".join([*above, *(text for cells in (rule, *rows) for text in drawn(cells))])
+def _drawn(columns: list[_Column], width: float) -> str:
+    widths = {column: column.widest for column in columns}
+    while _length(widths.values()) > width and any(widths[column] > column.narrowest for column in columns):
+        widths[max(columns, key=lambda column: widths[column] - column.narrowest)] -= 1
+    cells = ([column.lines(text, widths[column]) for text in column.texts] for column in columns)
+    header, *rows = zip(*cells, strict=True)
+    lines = [*zip_longest(*map(reversed, header))][::-1]  # A short header sits on the rule.
+    lines.append(tuple("-" * each for each in widths.values()))
+    lines += [line for row in rows for line in zip_longest(*row)]
+    filled = (zip(line, widths.values(), strict=True) for line in lines)
+    return "\n".join("".join(_INDENT + (piece or " " * each) for piece, each in line).rstrip() for line in filled)
