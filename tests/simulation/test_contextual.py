@@ -85,3 +85,9 @@ def test_a_labelled_table_pays_for_the_right_label():
 def test_refusals(attempt, message):
     with pytest.raises(ace.InputError, match=message):
         attempt()
+
+
+def test_more_features_than_memory_holds_are_refused():
+    wide = ace.Contextual(np.eye(2).repeat(2500, axis=1), np.full((2, 10), 0.5))
+    with pytest.raises(ace.InputError, match="10 arms can have at most 2,236 features, not 5,000"):
+        ace.simulate(wide, "contextual-thompson", horizon=10)

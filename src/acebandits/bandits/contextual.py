@@ -117,9 +117,8 @@ class ContextualEnvironment(VaryingEnvironment):
         self.show_row(row)
         size = len(self.context)
         for start in blocks(size):
-            store(
-                self.context, start, where(lane_numbers() < size - start, load(self.features, row * size + start), 0.0)
-            )
+            features = load(self.features, row * size + start)
+            store(self.context, start, where(lane_numbers() < size - start, features, 0.0))
 
     @inlined
     def pull(self, arm: int, count: int) -> tuple[float, float]:

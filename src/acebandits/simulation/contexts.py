@@ -30,10 +30,10 @@ class ContextProbe(GenericStruct):
             self.sampler.restart()
         if len(environment.guide) <= MOST_ROWS_ALWAYS_SUMMED:
             gap = self._summed(run, depth)
+        elif depth < FULL_DEPTH:
+            gap = self._sampled(run, depth)
         else:
-            gap = (
-                self._sampled(run, depth) if depth < FULL_DEPTH else 0.0
-            )  # Only paths ask for that, and for π_t alone.
+            gap = 0.0  # Only paths ask for this depth, and they want π_t alone.
         environment.show_context(environment.row)
         if depth >= FULL_DEPTH:
             invoke(self.probe_row, run, depth)

@@ -7,11 +7,13 @@ segment is taken to be like the rest until its rewards say otherwise. The ridge 
 
 import math
 
+from acebandits.errors import LimitError, require
 from acebandits.jit import rows
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, count_true, lane_numbers, load, seldom, store, where
+from acebandits.limits import MAX_SIMULATED_FEATURE_STATE
 from acebandits.maths.ridge import Ridges, row_width
 from acebandits.policies.fields import Slot
 from acebandits.policies.history import History
@@ -51,6 +53,12 @@ class ContextualModel(Model):
     is_current: bool  # Whether `at_context` holds for the features in `regressions.x`.
 
     def __init__(self, policy: Policy, rule: PolicyState, arm_count: int) -> None:
+        require(
+            arm_count * policy.feature_count**2 <= MAX_SIMULATED_FEATURE_STATE,
+            f"{arm_count:,} arms can have at most {math.isqrt(MAX_SIMULATED_FEATURE_STATE // arm_count):,} features, "
+            f"not {policy.feature_count:,}; use fewer arms or fewer features.",
+            LimitError,
+        )
         super().__init__(policy, rule, arm_count)
         self.regressions = Ridges(arm_count, policy.feature_count + 1)
         self.regressions.assign(factors=self.factors, coefficients=self.coefficients)
