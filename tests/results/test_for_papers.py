@@ -10,6 +10,7 @@ import pytest
 from matplotlib import pyplot
 
 import acebandits as ace
+from acebandits.results import latex
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +49,12 @@ def test_a_label_cannot_run_commands(single):
     )
 
 
+def test_a_label_has_nothing_that_pdflatex_refuses():
+    greek = "".join(chr(code) for code in (*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA)))
+    assert latex.escaped(greek).isascii()
+    assert latex.escaped("λ₁≤10⁶Ω") == r"$\lambda$$_1$$\leq$10$^6$$\Omega$"
+
+
 def test_any_result_has_a_table(any_result):
     table = any_result.to_latex()
     assert len(rows_of(table)) == len(any_result) + 1
@@ -72,14 +79,15 @@ def test_quantile_bands_are_weighted(usual, drawn):
         drawn.plot.regret(quantiles=levels)
 
 
-def test_the_lai_robbins_line(endless, drawn):
+def test_the_lai_robbins_line(endless, drawn, tmp_path):
     rounds, heights = endless.plot.regret(lai_robbins=True).lines[-1].get_data()
     assert heights == pytest.approx(0.2 / (0.2 * np.log(1.5)) * np.log(rounds))
     with pytest.raises(ace.UnsupportedError, match="not a fixed one"):
         drawn.plot.regret(lai_robbins=True)
     linear = ace.simulate(ace.Linear([[1, 0], [0, 1], [1, 1]], [0.3, 0.2]), "ucb1", horizon=10, runs=2, seed=1)
-    with pytest.raises(ace.InputError, match="share features"):
-        linear.plot.regret(lai_robbins=True)
+    for result in (linear, ace.load(linear.save(tmp_path / "linear.npz"))):
+        with pytest.raises(ace.UnsupportedError, match="share features"):
+            result.plot.regret(lai_robbins=True)
 
 
 def test_a_loose_bound_does_not_flatten_the_counts():
@@ -108,6 +116,14 @@ def test_all_that_a_result_holds_is_short_at_a_prompt(any_result):
     for shown in (any_result, policy):
         assert "<table>" in shown._repr_html_()
         assert "<b>" not in shown._repr_html_()
+
+
+def test_a_long_table_is_abridged_at_a_prompt_and_printed_whole():
+    result = ace.simulate([0.6, 0.4], "ucb1", epsilons=np.linspace(0.01, 0.1, 200), horizon=10, runs=2, seed=1)
+    for shown in (result, result[0], result.pac()):
+        assert repr(shown).count("\n") < 70
+        assert shown._repr_html_().count("<tr>") < 50
+        assert str(shown).count("\n") > 200
 
 
 def test_the_example_makes_an_experiments_section(tmp_path, monkeypatch):

@@ -75,7 +75,7 @@ def test_the_distribution_is_weighted(usual):
 
 
 def test_the_distribution_says_what_it_shows(usual, exact):
-    assert key(usual.plot.distribution())[:2] == ["beta-thompson (estimated counts)", "ucb1"]
+    assert key(usual.plot.distribution())[:2] == ["beta-thompson (estimated)", "ucb1"]
     assert key(exact.plot.distribution())[1] == "ucb1 (Markov's bound)"
 
 

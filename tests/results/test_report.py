@@ -32,7 +32,7 @@ def test_out_writes_everything_and_names_stay_text(cli, tmp_path, monkeypatch):
     page = (out / "report.html").read_text("utf-8")
     assert html.unescape(re.search(r"<p[ >][^>]*>([^<]*)", page)[1]) == result.finding()
     assert "<b>" not in page
-    assert all(f">{html.escape(name)}</td>" in page for name in NAMES)
+    assert all(f" {html.escape(name)} 0." in page for name in NAMES)
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
 
     with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -85,7 +85,7 @@ def test_the_numbers_survive_a_failure_after_the_simulation(cli, tmp_path, monke
     def fill_the_disk(*_):
         raise OSError("no space left")
 
-    monkeypatch.setattr(report, "_plot", fill_the_disk)
+    monkeypatch.setattr(report, "_blocks", fill_the_disk)
     ran = cli(*COMMAND, "--means", "0.6,0.4", "--json", "--out", tmp_path)
     assert ran.code == 2
     assert json.loads(ran.out) == ace.load(tmp_path).to_dict()

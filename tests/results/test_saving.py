@@ -17,7 +17,10 @@ FORMAT_1 = Path(__file__).with_name("format-1.npz")
 
 def assert_same(found, wanted):
     assert type(found) is type(wanted)
-    if dataclasses.is_dataclass(wanted) or isinstance(wanted, SimpleNamespace):
+    if dataclasses.is_dataclass(wanted):
+        for field in dataclasses.fields(wanted):
+            assert_same(getattr(found, field.name), getattr(wanted, field.name))
+    elif isinstance(wanted, SimpleNamespace):
         assert_same(vars(found), vars(wanted))
     elif isinstance(wanted, dict):
         assert found.keys() == wanted.keys()

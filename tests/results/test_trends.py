@@ -60,7 +60,7 @@ def test_the_tail_index_of_weighted_pareto_counts(index, kind):
 def test_growth_is_told_with_its_pace(curve, words):
     found = trend_of(np.full(200, curve[-1]), curve)
     assert found.kind == "growing"
-    assert found.in_words.endswith(words)
+    assert str(found).endswith(words)
 
 
 def test_a_rare_run_that_never_gets_better_is_growth():
@@ -72,7 +72,7 @@ def test_few_runs_settle_nothing():
 
 
 def test_a_proof_needs_no_trend(endless):
-    assert [[endless.trend(policy, level) is None for policy in endless] for level in (0, 1)] == [
+    assert [[endless.trend(policy, epsilon) is None for policy in range(3)] for epsilon in (0.05, 0.3)] == [
         [False, True, True],
         [True] * 3,
     ]

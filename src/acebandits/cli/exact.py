@@ -2,7 +2,7 @@
 
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
 from acebandits.cli.options import Epsilons, Json, Policies, ResultFolder
-from acebandits.cli.output import show_result
+from acebandits.cli.output import check_folder, show_result
 from acebandits.cli.startup import import_engine
 
 
@@ -33,8 +33,6 @@ def exact(
 
     problem = Problem(source.bandit(), policy, epsilons=epsilon, horizon=horizon, tolerance=tolerance, budget=budget)
     if out is not None:
-        from acebandits.results.report import check_folder
-
         settings = {"bandit": problem.bandit.to_dict(), **problem.settings}
         check_folder(out, settings, [str(job.policy) for job in problem.jobs])
     show_result(problem.solve(), json=json, out=out)

@@ -3,9 +3,11 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from acebandits.errors import require
 from acebandits.reporting.formats import inert
 
 if TYPE_CHECKING:
@@ -19,6 +21,26 @@ def print_json(document: Any) -> None:
 
 def note(message: str) -> None:
     print(inert(message), file=sys.stderr)
+
+
+def check_folder(folder: Path, settings: dict[str, Any], policies: list[str]) -> None:
+    """Before any work: refuse a folder that cannot take this result's report. One that holds it already is fine."""
+    from acebandits.policies.catalogue import is_builtin
+    from acebandits.reporting.page import usable_folder
+    from acebandits.results.files import FILE_NAME, as_json
+    from acebandits.results.packing import load
+    from acebandits.results.report import REPORT_FILES
+
+    root = usable_folder(folder, REPORT_FILES, FILE_NAME)
+    if (root / FILE_NAME).exists():
+        there = load(root)
+        require(
+            there.settings == json.loads(as_json(settings))
+            and there.version == version("acebandits")
+            and [policy.policy for policy in there] == policies
+            and all(map(is_builtin, policies)),  # A user's own policy may have been edited since.
+            f"{root} holds a different study; give another folder, or remove it first.",
+        )
 
 
 def show_result(result: "Result", *, json: bool, out: Path | None) -> None:

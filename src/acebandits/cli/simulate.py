@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
 from acebandits.cli.flags import with_flags
 from acebandits.cli.options import Cluster, Json, Policies, ResultFolder, Workers
-from acebandits.cli.output import show_result
+from acebandits.cli.output import check_folder, show_result
 from acebandits.cli.run import run_and_print
 from acebandits.cli.startup import import_engine
 from acebandits.cli.varying_options import FIXED, VaryingOptions
@@ -77,8 +77,6 @@ def simulate(
     else:
         bandit = source.bandit() if varying == FIXED else varying.bandit(source)
     if out is not None:
-        from acebandits.results.report import check_folder
-
         case = Case.of(bandit, labelled_policies(policy), Options.of(options))
         settings = {"bandit": bandit.to_dict(), **case.options.to_dict()}
         check_folder(out, settings, [str(job.policy) for job in case.jobs])

@@ -5,19 +5,21 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from acebandits.reporting import style
-from acebandits.reporting.blocks import Block, Details, Heading, Plot
+from acebandits.reporting.blocks import Block, Details, Heading, Plot, Table
 from acebandits.reporting.page import PAGE, Content, writable_folder, write_folder
 from acebandits.reporting.terminal import as_text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_END_LENGTH = 20  # The rows or blocks that are kept at each end.
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,33 @@ class Document:
 
 
 class Documented:
-    """Something that shows itself as its document, at a prompt and in a notebook."""
+    """Something that prints as its document. At a prompt and in a notebook, the middle of a long one is left out."""
 
     def document(self) -> Document:
         raise NotImplementedError
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return str(self.document())
 
+    def __repr__(self) -> str:
+        return str(self._abridged())
+
     def _repr_html_(self) -> str:
-        return self.document()._repr_html_()
+        return self._abridged()._repr_html_()
+
+    def _abridged(self) -> Document:
+        return Document(
+            [
+                replace(block, rows=_ends(block.rows, ["…"] * len(block.headers)))
+                if isinstance(block, Table)
+                else block
+                for block in _ends(self.document().blocks, "…")
+            ]
+        )
+
+
+def _ends(items: Sequence[Any], gap: Any) -> Sequence[Any]:
+    return items if len(items) <= 3 * _END_LENGTH else [*items[:_END_LENGTH], gap, *items[-_END_LENGTH:]]
 
 
 @cache

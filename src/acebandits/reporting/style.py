@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -71,24 +71,26 @@ def figure(width: float = WIDTH, height: float = 3.4) -> Iterator["Figure"]:
 @contextmanager
 def drawing_on(axes: "Axes | None", height: float, width: float = WIDTH) -> Iterator["Axes"]:
     """The user's axes, or those of a new pyplot figure, which notebooks and `plt.show()` find."""
-    if axes is None:
-        from matplotlib import pyplot
+    with ExitStack() as on_failure:
+        if axes is None:
+            from matplotlib import pyplot
 
-        width = finite_number(width, "the width")
-        require(2 <= width <= 50, f"the width is {width:g}; give inches from 2 to 50, such as 3.25 for one column.")
-        size = width, height if width >= NARROW else max(0.72 * width, height - 2)
-        # Outside the style, because a first figure loads the backend, whose settings must last.
-        page = pyplot.figure(figsize=size, layout="constrained", facecolor="w", FigureClass=_paper_figure())
-        with _styled():
-            axes = page.subplots()
-    else:
+            width = finite_number(width, "the width")
+            require(2 <= width <= 50, f"the width is {width:g}; give inches from 2 to 50, such as 3.25 for one column.")
+            size = width, height if width >= NARROW else 0.72 * width
+            # Outside the style, because a first figure loads the backend, whose settings must last.
+            page = pyplot.figure(figsize=size, layout="constrained", facecolor="w", FigureClass=_paper_figure())
+            on_failure.callback(pyplot.close, page)
+            with _styled():
+                axes = page.subplots()
         _lay_out(axes)
-    with _styled(_COMPACT if is_narrow(axes) else None):
-        if is_narrow(axes):
-            axes.tick_params(labelsize=_COMPACT["legend.fontsize"], pad=2)
-            for axis in axes.xaxis, axes.yaxis:
-                axis.label.set_fontsize(_COMPACT["font.size"])
-        yield axes
+        with _styled(_COMPACT if is_narrow(axes) else None):
+            if is_narrow(axes):
+                axes.tick_params(labelsize=_COMPACT["legend.fontsize"], pad=2)
+                for axis in axes.xaxis, axes.yaxis:
+                    axis.label.set_fontsize(_COMPACT["font.size"])
+            yield axes
+        on_failure.pop_all()
 
 
 def inches(axes: "Axes") -> tuple[float, float]:

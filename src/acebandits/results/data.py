@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.kinds import bandit_from_dict
 from acebandits.bandits.varying import Varying
-from acebandits.errors import InputError, finite_number, require, suggestion
+from acebandits.errors import InputError, positive_number, require, suggestion
 from acebandits.jit.arrays import Table
 from acebandits.reporting.formats import plural
+from acebandits.results.counts import Count
 from acebandits.results.estimates import STATISTICS, Estimate
 from acebandits.results.measures import MEASURES
 from acebandits.results.policy_result import PolicyResult
-from acebandits.results.quantiles import checked_levels, quantiles
+from acebandits.results.quantiles import weighted_quantiles
 from acebandits.results.trends import Trend
 
 
@@ -40,7 +41,9 @@ class ResultData:
     def __len__(self) -> int:
         return len(self.results)
 
-    def __getitem__(self, policy: int | str) -> PolicyResult:
+    def __getitem__(self, policy: int | str | PolicyResult) -> PolicyResult:
+        if isinstance(policy, PolicyResult):
+            return policy
         if not isinstance(policy, str):
             require(
                 -len(self) <= policy < len(self),
@@ -49,7 +52,8 @@ class ResultData:
             return self.results[policy]
         labels = [result.policy for result in self]
         matches = [r for r in self if r.policy == policy] or [r for r in self if r.policy.split(":")[0] == policy]
-        require(matches, f"there is no result for {policy!r}; {suggestion(policy, labels)}")
+        if not matches:
+            raise InputError(f"there is no result for {policy!r}; {suggestion(policy, labels)}")
         require(len(matches) == 1, f"{policy!r} fits several results; choose from {', '.join(labels)}.")
         return matches[0]
 
@@ -57,7 +61,7 @@ class ResultData:
     def epsilons(self) -> tuple[float, ...]:
         return self.counted[0].epsilons
 
-    @property
+    @cached_property
     def counted(self) -> Self:
         """Without the policies that got regret alone, as they draw an arm in Python, beside others that got counts."""
         results = tuple(policy for policy in self if policy.epsilons)
@@ -93,8 +97,7 @@ class ResultData:
 
     def regret_against_fixed(self, policy: int | str | PolicyResult = 0) -> Estimate:
         """Regret against the one arm that is best over all the rounds. A policy that follows change can go below 0."""
-        regret = (policy if isinstance(policy, PolicyResult) else self[policy]).regret
-        lead = self._lead_over_fixed
+        regret, lead = self[policy].regret, self._lead_over_fixed
         return Estimate(regret.mean - lead, regret.se, regret.low - lead, regret.high - lead)
 
     @cached_property
@@ -131,15 +134,32 @@ class ResultData:
         """The most that stopping runs, or dropping states, can have taken from a finite count."""
         return self.tolerance + policy.dropped_mass * self.regret_horizon
 
-    @property
-    def telling_levels(self) -> list[int]:
-        """The positions of the values of ε at which some policy has bad rounds, least ε first."""
+    @cached_property
+    def levels_with_bad_rounds(self) -> list[int]:
+        """The positions of the values of ε at which some policy has any, least ε first."""
         any_bad = np.any([policy.sample_complexity.mean > 0 for policy in self.counted], axis=0)
         return [int(level) for level in np.argsort(self.epsilons, kind="stable") if any_bad[level]]
 
-    def trend(self, policy: PolicyResult, level: int) -> Trend | None:
+    def level(self, epsilon: float | None) -> int:
+        """The position of an ε among those measured. For None, the middle one of those with bad rounds."""
+        self.counted_one(self.counted[0])
+        if epsilon is None:
+            levels = self.levels_with_bad_rounds or [int(np.argmin(self.epsilons))]
+            return levels[len(levels) // 2]
+        distances = np.abs(np.divide(self.epsilons, positive_number(epsilon, "ε")) - 1)
+        listed = ", ".join(f"{level:g}" for level in self.epsilons[:30])
+        require(distances.min() <= 1e-5, f"ε = {epsilon} was not measured; choose from {listed}.")
+        return int(distances.argmin())
+
+    def count(self, policy: PolicyResult, level: int) -> Count:
+        return Count(policy, level, self.horizon, is_fixed=not (self.is_random or self.varying))
+
+    def counts(self, policy: PolicyResult) -> list[Count]:
+        return [self.count(policy, level) for level in range(len(policy.epsilons))]
+
+    def trend(self, policy: int | str | None = None, epsilon: float | None = None) -> Trend | None:
         """What the runs show about a count over all time, if nothing is proved and the bandit is fixed."""
-        return None if self.is_random or self.varying else policy.trend(level)
+        return self.count(self.counted_one(policy), self.level(epsilon)).trend
 
     def epsilon_for(self, measure: str, epsilon: float | None) -> float | None:
         """The ε that was measured and is meant, as for `level`; or None for a measure that has none."""
@@ -148,9 +168,9 @@ class ResultData:
 
     def final(self, policy: PolicyResult, measure: str, epsilon: float | None = None) -> Estimate:
         """One number of a policy, with its interval. ε is as for `level`, where the measure has one."""
-        policy.curve(measure)
+        index = self._index(policy, measure, epsilon)
         found: Estimate = getattr(policy, measure)
-        return found[self._place(policy, measure, epsilon)]
+        return found[index]
 
     def quantiles(
         self,
@@ -162,46 +182,33 @@ class ResultData:
     ) -> Table:
         """Weighted quantiles of the runs' own curves, by level and then by recorded time. It needs `paths=True`."""
         found = self._one(policy)
-        found.curve(measure)
+        index = self._index(found, measure, epsilon)
         if found.runs is None or measure not in found.runs.paths:
             raise InputError("quantiles over time need each run's own curve; simulate with `paths=True`.")
-        paths, shares = (
-            found.runs.paths[measure][:, :, *self._place(found, measure, epsilon)],
-            1 - checked_levels(levels),
-        )
-        by_time = paths.T[: len(found.curves.times)]
-        return np.transpose([quantiles(values, found.runs.weight, shares) for values in by_time])
+        paths = found.runs.paths[measure][:, : len(found.curves.times), *index]
+        return weighted_quantiles(paths, found.runs.weight, levels)
 
-    def _place(self, policy: PolicyResult, measure: str, epsilon: float | None) -> Any:
+    def _index(self, policy: PolicyResult, measure: str, epsilon: float | None) -> tuple[int, ...]:
+        """What picks one number out of the measure's values at a time."""
+        policy.curve(measure)
         axis = MEASURES[measure].axis
         require(axis != "arm", f"{measure} has a number for each arm; read it from `to_pandas()`.")
-        if axis is None:
-            return ()
-        self.require_counts(policy)
-        return (self.level(epsilon),)
+        return (self.level(epsilon),) if axis and self.counted_one(policy) else ()
 
-    def _one(self, policy: int | str | None) -> PolicyResult:
-        labels = ", ".join(result.policy for result in self)
-        require(policy is not None or len(self) == 1, f"there are several policies; name one of {labels}.")
+    def _one(self, policy: int | str | PolicyResult | None) -> PolicyResult:
+        """The policy that a user named, which they need not if there is only one."""
+        if policy is None and len(self) > 1:
+            raise InputError(f"there are several policies; name one of {', '.join(each.policy for each in self)}.")
         return self[policy or 0]
 
-    def require_counts(self, policy: PolicyResult) -> None:
+    def counted_one(self, policy: int | str | PolicyResult | None) -> PolicyResult:
+        """Likewise, refusing one whose bad rounds were not counted."""
+        found = self._one(policy)
         require(self.epsilons, "this result measured regret only; simulate again with at least one ε.")
         require(
-            policy.epsilons,
-            f"{policy.policy} can only draw an arm, so it has regret only; simulate it with `epsilons=`.",
+            found.epsilons, f"{found.policy} can only draw an arm, so it has regret only; simulate it with `epsilons=`."
         )
-
-    def level(self, epsilon: float | None) -> int:
-        """The position of an ε among those measured. For None, the middle one of those with bad rounds."""
-        self.require_counts(self.counted[0])
-        if epsilon is None:
-            levels = self.telling_levels or [int(np.argmin(self.epsilons))]
-            return levels[len(levels) // 2]
-        matches = np.isclose(self.epsilons, finite_number(epsilon, "ε"), rtol=1e-5, atol=0)
-        listed = [f"{level:g}" for level in self.epsilons[:30]]
-        require(matches.any(), f"ε = {epsilon} was not measured; choose from {', '.join(listed)}.")
-        return int(np.abs(np.subtract(self.epsilons, float(epsilon))).argmin())
+        return found
 
     @cached_property
     def bandit(self) -> Bandit | Varying:
@@ -229,18 +236,9 @@ class ResultData:
             if axis:
                 entries = zip(self.arms if axis == "arm" else result.epsilons, *found[name].values(), strict=True)
                 found[name] = [dict(zip((axis, *STATISTICS), entry, strict=True)) for entry in entries]
+        found["sample_complexity"] = [count.to_dict() for count in self.counts(result)]
         if self.varying:
             found["regret_against_fixed"] = self.regret_against_fixed(result).to_dict()
-        for level, (count, rising) in enumerate(zip(found["sample_complexity"], result.still_rising, strict=True)):
-            count |= {"status": result.status[level], "all_time": result.outlooks[level][0]}
-            if self.horizon < math.inf:
-                count["still_rising"] = bool(rising)
-            if result.status[level] == "censored":
-                count["censored"] = result.censoring(level)
-            if 0 < result.left_out[level] < math.inf:
-                count["remainder"] = float(result.left_out[level])
-            if trend := self.trend(result, level):
-                count["trend"] = trend.to_dict()
         if curves:
             estimates = {name: curve.to_dict() for name, curve in result.curves.measures().items()}
             found["curves"] = {"times": result.curves.times.tolist(), **estimates}

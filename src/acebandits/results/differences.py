@@ -1,7 +1,7 @@
 """One policy minus another. They share common random numbers, so much of the noise cancels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,16 +64,15 @@ class Difference(Documented):
 
 
 def difference(result: ResultData, first: PolicyResult, second: PolicyResult) -> Difference:
-    counts, regret, lenient = (
-        _paired(first, second, name) for name in ("sample_complexity", "regret", "lenient_regret")
-    )
+    def paired(name: str, first_short: float, second_short: float) -> Estimate:
+        found = _paired(first, second, name)
+        return replace(found, low=found.low - second_short, high=found.high + first_short)
+
     # Either policy's numbers may be a little short of the truth. Stopping early takes nothing from regret.
     short = np.array([result.shortfall(first), result.shortfall(second)])
-    dropped = short * (first.runs is None)
-    counts, lenient = _widened(counts, short), _widened(lenient, dropped)
-    regret = _widened(regret, dropped * np.ptp(result.means))
-    status, parts = [], counts.stacked()
-    epsilons = first.epsilons and second.epsilons
+    dropped = short if first.runs is None else np.zeros(2)
+    regret, lenient = paired("regret", *dropped * np.ptp(result.means)), paired("lenient_regret", *dropped)
+    epsilons, status, parts = first.epsilons and second.epsilons, [], paired("sample_complexity", *short).stacked()
     for level in range(len(epsilons)):
         verdict, parts[:, level] = _allowing_for_status(parts[:, level], first, second, level)
         status.append(verdict)
@@ -117,10 +116,6 @@ def _paired(first: PolicyResult, second: PolicyResult, name: str) -> Estimate:
         farthest = np.maximum((sign * influence).max(axis=0), policy.unseen.get(name, 0.0))
         doubts.append(unseen_share(len(policy.runs or ())) * np.maximum(np.maximum(*means), farthest) * uncertain)
     return paired.widened(*doubts)
-
-
-def _widened(estimate: Estimate, shortfalls: Floats) -> Estimate:
-    return Estimate(estimate.mean, estimate.se, estimate.low - shortfalls[1], estimate.high + shortfalls[0])
 
 
 def _allowing_for_status(parts: Floats, first: PolicyResult, second: PolicyResult, level: int) -> tuple[str, Any]:

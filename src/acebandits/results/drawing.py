@@ -1,7 +1,8 @@
-"""What the plots of a result share: series with bands, log axes that keep their zeros, and the key."""
+"""What the plots of a result share: series with bands, log axes that keep their zeros, and the legend."""
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,45 +22,42 @@ _LONGEST_LABEL = 70
 
 
 class Chart:
-    """Axes, and the entries of their key."""
+    """Axes, and the entries of their legend."""
 
     def __init__(self, axes: Axes) -> None:
-        self.axes = axes
-        self._points: list[tuple[Any, Estimate]] = []
+        self.axes, self._is_narrow = axes, style.is_narrow(axes)
+        self._values: dict[str, list[Any]] = {"x": [], "y": []}  # What each axis must hold.
         self._names: list[tuple[str, Line2D]] = []
         self._symbols: dict[str, Line2D] = {}
 
     def series(self, name: str, x: ArrayLike, y: Estimate, **look: Any) -> None:
         """A line in its interval band. Points that are not finite are left out."""
-        self._points.append((x, y))
+        self._values["x"].append(x)
+        self._values["y"] += [y.mean, y.high]
         shown = y.map(lambda part: np.where(np.isfinite(y.mean), part, np.nan))
         if np.size(x) == 1:
             look = {"marker": "o", **look}
         if np.isfinite(shown.mean).sum() == 1:  # A band needs two points.
             self.axes.vlines(x, shown.low, shown.high, color=look["color"], linewidth=1)
-        elif np.any(shown.se > 0):
+        elif np.any(shown.high > shown.low):
             step = "post" if look.get("drawstyle") == "steps-post" else None
             self.axes.fill_between(x, shown.low, shown.high, color=look["color"], alpha=0.17, lw=0, step=step)  # type: ignore[arg-type]
         (line,) = self.axes.plot(x, shown.mean, label=style.plain(name, _LONGEST_LABEL), **look)
         self.name(name, line)
 
-    def band(self, x: ArrayLike, low: Any, high: Any, color: str) -> None:
-        self._points.append((x, Estimate.exactly(high)))
-        self.axes.fill_between(x, low, high, color=color, alpha=0.17, linewidth=0)
-
     def name(self, name: str, line: Line2D) -> None:
         self._names.append((name, line))
 
     def symbols(self, meaning: str, x: ArrayLike, y: ArrayLike, color: str, **look: Any) -> None:
-        """Marks that mean the same for every policy. The key explains them once, in grey."""
+        """Marks that mean the same for every policy. The legend explains them once, in grey."""
         if np.isfinite(y).any():
+            self._values["y"].append(y)
             look = {"linestyle": "none", **look}
-            transform = {"transform": look.pop("transform")} if "transform" in look else {}
-            self.axes.plot(x, y, color=color, **look, **transform)
+            self.axes.plot(x, y, color=color, **look)
             self.explain(meaning, **look)
 
     def explain(self, meaning: str, **look: Any) -> None:
-        """An entry of the key, in grey."""
+        """An entry of the legend, in grey."""
         self._symbols[meaning] = Line2D([], [], color=style.MUTED, **look)
 
     def fit(self, scale: str = "log") -> None:
@@ -69,36 +67,51 @@ class Chart:
 
     def fit_axis(self, which: str, *, log: bool, from_zero: bool = True) -> None:
         if log:
-            parts = [part for x, y in self._points for part in ([x] if which == "x" else [y.mean, y.high])]
-            log_axis(self.axes, which, np.concatenate(parts))
+            log_axis(self.axes, which, np.concatenate(self._values[which]))
             return
         if from_zero:
             self.axes.set(**{f"{which}lim": (0, None)})
         axis = self.axes.xaxis if which == "x" else self.axes.yaxis
-        axis.set_major_locator(MaxNLocator(5 if style.is_narrow(self.axes) else 7, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5 if self._is_narrow else 7, steps=[1, 2, 2.5, 5, 10]))
         spelled_out = axis.get_view_interval()[1] < 3e5
         axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}" if spelled_out else power_of_ten(x)))
 
+    def fit_under_infinity(self, rows: Sequence[tuple[Any, str]]) -> None:
+        """A log y axis, under a strip with a row for each x and colour of infinite points, if there are any."""
+        axes, row_height = self.axes, min(0.045, 0.25 / max(len(rows), 1))
+        start = 1 - row_height * (len(rows) + 0.5) if rows else 1  # As a share of the height.
+        log_axis(axes, "y", np.concatenate(self._values["y"]), room=0.05 + 1.3 * (1 - start) / start)
+        if not rows:
+            return
+        for row, (x, color) in enumerate(rows):
+            heights = np.full(len(x), 1 - row_height * (row + 0.75))
+            axes.plot(x, heights, "^", color=color, transform=axes.get_xaxis_transform())
+        self.explain("infinite (proved)", marker="^", linestyle="none")
+        _, edge = (axes.transAxes + axes.transData.inverted()).transform((0, start))
+        for minor in (False, True):
+            ticks = axes.get_yticks(minor=minor)
+            axes.set_yticks(ticks[(ticks >= axes.get_ylim()[0]) & (ticks < edge)], minor=minor)
+        axes.fill_between([0, 1], start, 1, transform=axes.transAxes, color=style.RULE, alpha=0.6, linewidth=0)
+        middle = (0, (1 + start) / 2)
+        axes.annotate("∞", middle, (-7, 0), "axes fraction", "offset points", ha="right", va="center", fontsize=12)
+
     def finish(self, xlabel: str, ylabel: str) -> Axes:
-        """Label the axes and add the key. It goes under them, unless they are narrow and have room inside."""
+        """Label the axes and add the legend. It goes under them, unless they are narrow and have room inside."""
         axes, (width, height) = self.axes, style.inches(self.axes)
         axes.set(xlabel=_folded(xlabel, width), ylabel=_folded(ylabel, height))
-        if not style.is_narrow(axes):
-            self._key_below(0.5)
-        elif not self._key_inside():
-            key = self._key_below(0.38 + 0.13 * axes.get_xlabel().count("\n"))
-            style.make_room(axes, key.get_window_extent().height / axes.figure.dpi)
+        if not (self._is_narrow and self._legend_inside()):
+            legend = self._legend_below((0.38 if self._is_narrow else 0.5) + 0.13 * axes.get_xlabel().count("\n"))
+            style.make_room(axes, legend.get_window_extent().height / axes.figure.dpi)
         return axes
 
-    def _key(self, **options: Any) -> Legend:
+    def _legend(self, **options: Any) -> Legend:
         names, lines = zip(*self._names, *self._symbols.items(), strict=True)
-        if not style.is_narrow(self.axes):
-            return style.legend(self.axes, lines, names, _LONGEST_LABEL, columnspacing=1.5, **options)
-        options |= {"columnspacing": 1, "handletextpad": 0.5, "labelspacing": 0.3, "borderpad": 0.2}
-        return style.legend(self.axes, lines, names, int(16 * style.inches(self.axes)[0]), **options)
+        longest = min(int(16 * style.inches(self.axes)[0]), _LONGEST_LABEL)
+        spacing = {"columnspacing": 1, "handletextpad": 0.5, "labelspacing": 0.3, "borderpad": 0.2}
+        return style.legend(self.axes, lines, names, longest, **spacing, **options)
 
-    def _key_inside(self) -> bool:
-        """Put the key in the first corner where it covers nothing, if there is one."""
+    def _legend_inside(self) -> bool:
+        """Put the legend in the first corner where it covers nothing, if there is one."""
         axes = self.axes
         figure = axes.get_figure(root=True)
         if figure and (engine := figure.get_layout_engine()):
@@ -108,24 +121,24 @@ class Chart:
             (each.get_transform().transform_path(path), True) for each in axes.collections for path in each.get_paths()
         ]
         for corner in ("upper left", "upper right", "lower left", "lower right"):
-            key = self._key(loc=corner, borderaxespad=0.3, frameon=True, edgecolor="none", fancybox=False)
-            box = key.get_window_extent()
+            legend = self._legend(loc=corner, borderaxespad=0.3, frameon=True, edgecolor="none", fancybox=False)
+            box = legend.get_window_extent()
             fits = box.width < 0.95 * axes.bbox.width and box.height < 0.6 * axes.bbox.height
             if fits and not any(path.intersects_bbox(box.padded(3), filled) for path, filled in drawn):
                 return True
         return False
 
-    def _key_below(self, drop: float) -> Legend:
+    def _legend_below(self, drop: float) -> Legend:
         """So many inches under the axes, in as many columns as fit."""
         axes = self.axes
         below = axes.transAxes + ScaledTranslation(0, -drop, axes.figure.dpi_scale_trans)
         for columns in range(min(len(self._names) + len(self._symbols), 4), 0, -1):
-            key = self._key(
+            legend = self._legend(
                 loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=columns, borderaxespad=0
             )
-            if key.get_window_extent().width < axes.bbox.width * (1.0 if style.is_narrow(axes) else 1.12):
+            if legend.get_window_extent().width < axes.bbox.width:
                 break
-        return key
+        return legend
 
 
 def _folded(label: str, inches: float) -> str:
@@ -168,14 +181,3 @@ def log_axis(axes: Axes, which: str, values: ArrayLike, *, room: float = 0.04) -
     axes.set(**{f"{which}lim": limits})
     spelled_out = least >= 1e-4 and most < 3e5 and (decades < 3 or not style.is_narrow(axes))
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}" if spelled_out else power_of_ten(x)))
-
-
-def infinite_strip(axes: Axes, start: float) -> None:
-    """Take the top of the y axis, from this share of its height, off the scale, and name it ∞."""
-    _, edge = (axes.transAxes + axes.transData.inverted()).transform((0, start))
-    for minor in (False, True):
-        ticks = axes.get_yticks(minor=minor)
-        axes.set_yticks(ticks[(ticks >= axes.get_ylim()[0]) & (ticks < edge)], minor=minor)
-    axes.fill_between([0, 1], start, 1, transform=axes.transAxes, color=style.RULE, alpha=0.6, linewidth=0)
-    middle = (0, (1 + start) / 2)
-    axes.annotate("∞", middle, (-7, 0), "axes fraction", "offset points", ha="right", va="center", fontsize=12)

@@ -32,33 +32,32 @@ def to_pandas(result: ResultData, table: str) -> pd.DataFrame:
 
 def _summary(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
     for measure in policy.curves.measures():
-        is_count = measure == "sample_complexity"
-        rounds = [result.horizon if is_count else result.regret_horizon]
-        estimate = getattr(policy, measure).map(lambda part: np.asarray(part)[None])
-        yield _rows(result, policy, measure, rounds, estimate, policy.status if is_count else "finite")
+        rounds = [result.horizon if measure == "sample_complexity" else result.regret_horizon]
+        yield _rows(result, policy, measure, rounds, getattr(policy, measure), policy.status)
 
 
 def _curves(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
     for measure, curve in policy.curves.measures().items():
-        status = _curve_status(policy).ravel() if measure == "sample_complexity" else "finite"
-        yield _rows(result, policy, measure, policy.curves.times[: len(curve.mean)], curve, status)
+        yield _rows(result, policy, measure, policy.curves.times[: len(curve.mean)], curve, _curve_status(policy))
 
 
 def _curve_status(policy: PolicyResult) -> Any:
     """By time and ε: a count is short from the first round that some run never reached."""
-    complete = [policy.counted_until(level) for level in range(len(policy.epsilons))]
-    return np.where(policy.curves.times[:, None] <= complete, "finite", "censored")
+    return np.where(policy.curves.times[:, None] <= policy.counted_until, "finite", "censored")
 
 
 def _rows(
-    result: ResultData, policy: PolicyResult, measure: str, rounds: Any, estimate: Estimate, status: Any
+    result: ResultData, policy: PolicyResult, measure: str, rounds: Any, estimate: Estimate, count_status: Any
 ) -> pd.DataFrame:
     """A row for each time, and for each ε or arm."""
-    labels = {"round": rounds} | {axis: _labels(result, policy.epsilons)[axis] for axis in _AXES.get(measure, ())}
-    frame = pd.MultiIndex.from_product(labels.values(), names=labels).to_frame(index=False)
-    numbers = dict(zip(STATISTICS, map(np.ravel, estimate.stacked()), strict=True))
-    verdicts = [verdict for verdict, _ in policy.outlooks] * len(rounds) if measure == "sample_complexity" else None
-    return frame.assign(policy=policy.policy, measure=measure, **numbers, status=status, all_time=verdicts)
+    columns = {"policy": policy.policy, "measure": measure, "round": rounds, "status": "finite", "all_time": None}
+    if axis := MEASURES[measure].axis:
+        labels = _labels(result, policy.epsilons)[axis]
+        columns |= {"round": np.repeat(rounds, len(labels)), axis: np.tile(labels, len(rounds))}
+    if measure == "sample_complexity":
+        columns["status"] = np.ravel(count_status)
+        columns["all_time"] = [verdict for verdict, _ in policy.outlooks] * len(rounds)
+    return pd.DataFrame(columns | {name: np.ravel(getattr(estimate, name)) for name in STATISTICS})
 
 
 def _labels(result: ResultData, epsilons: tuple[float, ...]) -> dict[str, Any]:
@@ -67,31 +66,23 @@ def _labels(result: ResultData, epsilons: tuple[float, ...]) -> dict[str, Any]:
 
 def _runs(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
     """A row for each run and ε, or just for each run if there is no ε. An exact result has none."""
-    kept = {
-        name: measure.axis
-        for name, measure in MEASURES.items()
-        if measure.per_run and (policy.runs or not measure.option)
-    }
-    if policy.runs is not None:  # An older result may lack some.
-        kept = {name: kept[name] for name in policy.runs.measures()}
-    names = ["weight", "rounds", *(name for name in kept if kept[name] is None)]
-    counts, *others = (name for name in kept if kept[name] == "epsilon")
-    by_level = [counts, "censored", *others] if policy.epsilons else []
     if policy.runs is None:
-        yield pd.DataFrame(columns=["policy", "run", *["epsilon"] * bool(by_level), *names, *by_level])
+        yield pd.DataFrame(columns=["policy", "run", "epsilon", "weight", "rounds", "sample_complexity", "regret"])
         return
-    values, count, repeats = _run_values(policy), len(policy.runs), max(len(policy.epsilons), 1)
+    count, repeats = len(policy.runs), max(len(policy.epsilons), 1)
     columns = {"policy": policy.policy, "run": np.repeat(np.arange(count), repeats)}
-    if by_level:
+    if policy.epsilons:
         columns["epsilon"] = np.tile(policy.epsilons, count)
-    columns |= {name: np.repeat(values[name], repeats) for name in names}
-    yield pd.DataFrame(columns | {name: values[name].ravel() for name in by_level})
+    for name, values in _run_values(policy).items():
+        if name not in _AXES:
+            columns[name] = np.repeat(values, repeats)
+        elif _AXES[name] == ("epsilon",) and policy.epsilons:
+            columns[name] = values.ravel()
+    yield pd.DataFrame(columns)
 
 
 def _run_values(policy: PolicyResult) -> dict[str, Any]:
-    if policy.runs is None:
-        return {}
-    return policy.runs.arrays() | {"censored": policy.runs.unfinished(policy.status)}
+    return policy.runs.arrays() | {"censored": policy.cut_short} if policy.runs else {}
 
 
 def to_xarray(result: ResultData) -> "xr.Dataset":

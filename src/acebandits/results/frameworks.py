@@ -7,16 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from acebandits.errors import UnsupportedError, require, whole_number
+from acebandits.errors import UnsupportedError, listed, require, whole_number
 from acebandits.jit.arrays import Floats, Table, json_numbers
-from acebandits.limits import MAX_HORIZON
+from acebandits.limits import MAX_HORIZON, MAX_TIMES
 from acebandits.reporting import blocks
 from acebandits.reporting.document import Document, Documented
 from acebandits.reporting.formats import number
-from acebandits.results import quantiles
 from acebandits.results.data import ResultData
-from acebandits.results.estimates import Estimate
 from acebandits.results.policy_result import PolicyResult
+from acebandits.results.quantiles import envelopes, tail_quantiles, tail_shares
 from acebandits.theory import conversions
 
 _MEANINGS = {
@@ -61,93 +60,112 @@ class Guarantee(Documented):
         return Document([blocks.Heading(self.policy, self.claim), table, *notes])
 
 
-def pac(result: ResultData, policy: PolicyResult, delta: float, *, uniform: bool = False) -> Guarantee:
-    """The (1 − δ) quantile of N_ε at each ε; or, if `uniform`, counts that hold at all of them at once."""
-    result.require_counts(policy)
-    delta, runs, levels = conversions.probability(delta), policy.runs, np.array(policy.epsilons)
-    which = "at any of these ε" if uniform else "at each ε on its own"
-    claim = f"the bad rounds {result.span} exceed the value with probability at most {delta:g}, {which}"
-    never_bad = policy.proved("zero")
-    if runs is None:
-        # With no runs to rank, Markov's inequality is all there is. A union bound shares δ out.
-        each = delta / max(int((~never_bad).sum()), 1) if uniform else delta
-        value = np.minimum(ace_to_pac(result, policy, each).high, result.horizon)
-        return _guarantee(policy, claim, "epsilon", levels, (value, 0 * value, value), "bound")
-    cut = runs.unfinished(policy.status)
-    # A run that was stopped as finished has more bad rounds with a chance below the tolerance.
-    found = _from_runs(runs.sample_complexity, runs.weight, delta, uniform, cut, result.tolerance)
-    found[:, never_bad] = 0
-    return _guarantee(policy, claim, "epsilon", levels, found, "finite", cut.any(axis=0), policy.probed)
+class Convertible(ResultData):
+    """The methods of a `Result` that give a `Guarantee`."""
+
+    def pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> Guarantee:
+        """For each ε, the count that N_ε exceeds with probability at most `delta`."""
+        return self._pac(policy, conversions.probability(delta), uniform=False)
+
+    def uniform_pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> Guarantee:
+        """Counts that N_ε exceeds, at any ε measured, with probability at most `delta`."""
+        return self._pac(policy, conversions.probability(delta), uniform=True)
+
+    def uli(self, policy: int | str | None = None, *, delta: float = 0.05) -> Guarantee:
+        """A falling ceiling that the policy gap ever exceeds with probability at most `delta`.
+
+        Each value holds for the rounds after the time before, up to its own.
+        """
+        found, delta = self._one(policy), conversions.probability(delta)
+        times = found.curves.regret_times
+        claim = f"the policy gap exceeds the value in any round up to {times[-1]:,} with probability at most {delta:g}"
+        if found.runs is None:
+            # The largest gap in a stretch is at most the sum of its gaps, whose mean is the regret added.
+            added = np.diff(found.curves.regret.mean, prepend=0) + self.shortfall(found) * self._largest_gap()
+            ceilings = added.clip(min=0) * conversions.ace_to_pac(1, delta / len(times))
+            value = _highest_from_here(np.minimum(ceilings, self._largest_gap()))
+            return _guarantee(found, claim, "round", times, (value, np.zeros_like(value), value), "bound")
+        require(
+            not found.sampled,
+            f"ULI needs each round's exact policy gap, and that of {found.policy} was sampled only until it was clear "
+            "of each ε; use pac or uniform_pac.",
+            UnsupportedError,
+        )
+        require(
+            self.settings["every_round"] and found.epsilons,
+            "ULI needs the policy gap of every round; simulate again with every_round=True and at least one ε.",
+        )
+        numbers = _from_runs(_highest_from_here(found.runs.paths["peak_gap"]), found.runs.weight, delta, uniform=True)
+        return _guarantee(found, claim, "round", times, numbers, "finite")
+
+    def ace_to_pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> Guarantee:
+        """The PAC count that follows from E[N_ε] alone: E[N_ε]/δ, by Markov's inequality."""
+        found = self.counted_one(policy)
+        counts, cut = found.sample_complexity, np.array(found.status) == "censored"
+        high = np.where(cut, math.inf, counts.high + self.shortfall(found) * ~_never_bad(found))
+        numbers = conversions.ace_to_pac(1, delta) * np.array([counts.mean, counts.low, high])
+        claim = f"the bad rounds {self.span} exceed the value with probability at most {delta:g}, by Markov"
+        return _guarantee(found, claim, "epsilon", found.epsilons, numbers, "bound", cut)
+
+    def ace_to_regret(
+        self, policy: int | str | None = None, *, rounds: Iterable[float] | float | None = None
+    ) -> Guarantee:
+        """Claim 2: regret is at most the integral of E[N_ε] over ε. By default it is found at the recorded times."""
+        found, top = self.counted_one(policy), self._largest_gap()
+        given = listed(found.curves.regret_times if rounds is None else rounds, "rounds", 2 * MAX_TIMES)
+        times = [whole_number(time, "a round", 1, min(self.horizon, MAX_HORIZON)) for time in given]
+        # The integral is taken as a staircase through the counts.
+        levels = [int(level) for level in np.argsort(found.epsilons) if found.epsilons[level] < top]
+        edges, counted_until = np.append(np.array(found.epsilons)[levels], top), found.counted_until[levels]
+        missing = self.shortfall(found) + np.nan_to_num(found.left_out[levels], posinf=0.0)
+        numbers = np.zeros((3, len(times)))
+        for column, time in enumerate(times):
+            # The count at a later recorded time, or at the end of finished runs, bounds the count now.
+            place = min(int(np.searchsorted(found.curves.times, time)), len(found.curves.times) - 1)
+            counts = found.curves.sample_complexity[place, levels]
+            for row, part in enumerate((counts.mean, counts.low, counts.high + missing)):
+                heights = np.append(np.where(time <= counted_until, part, math.inf), 0.0)
+                numbers[row, column] = conversions.counts_to_regret(edges, heights, time)
+        return _guarantee(found, "regret is at most the value, by Claim 2", "round", times, numbers, "bound")
+
+    def _pac(self, policy: int | str | None, delta: float, *, uniform: bool) -> Guarantee:
+        found = self.counted_one(policy)
+        which = "at any of these ε" if uniform else "at each ε on its own"
+        claim = f"the bad rounds {self.span} exceed the value with probability at most {delta:g}, {which}"
+        if found.runs is None:
+            # With no runs to rank, Markov's inequality is all there is. A union bound shares δ out.
+            each = delta / max(np.count_nonzero(~_never_bad(found)), 1) if uniform else delta
+            value = np.minimum(self.ace_to_pac(policy, delta=each).high, self.horizon)
+            return _guarantee(found, claim, "epsilon", found.epsilons, (value, np.zeros_like(value), value), "bound")
+        runs, cut = found.runs, found.cut_short
+        # A run that was stopped as finished has more bad rounds with a chance below the tolerance.
+        numbers = _from_runs(runs.sample_complexity, runs.weight, delta, uniform, cut, self.tolerance)
+        numbers[:, _never_bad(found)] = 0
+        return _guarantee(found, claim, "epsilon", found.epsilons, numbers, "finite", cut.any(axis=0), found.probed)
+
+    def _largest_gap(self) -> float:
+        if not self.is_random:
+            return self.bandit.largest_gap
+        # Gaussian means may leave the reward range.
+        drawn = (np.ptp(p.runs.means, axis=1).max() for p in self if p.runs and p.runs.means is not None)
+        return float(max(np.ptp(self.settings["bandit"]["reward_range"]), *drawn))
 
 
-def uli(result: ResultData, policy: PolicyResult, delta: float) -> Guarantee:
-    """A falling ceiling on the policy gap. Each value holds for the rounds after the time before, up to its own."""
-    delta, runs, times = conversions.probability(delta), policy.runs, policy.curves.regret_times
-    claim = f"the policy gap exceeds the value in any round up to {times[-1]:,} with probability at most {delta:g}"
-    if runs is None:
-        # The largest gap in a stretch is at most the sum of its gaps, whose mean is the regret added.
-        added = np.diff(policy.curves.regret.mean, prepend=0) + result.shortfall(policy) * _largest_gap(result)
-        ceilings = [conversions.ace_to_pac(max(regret, 0), delta / len(times)) for regret in added]
-        value = _highest_from_here(np.minimum(ceilings, _largest_gap(result)))
-        return _guarantee(policy, claim, "round", times, (value, 0 * value, value), "bound")
-    require(
-        not policy.sampled,
-        f"ULI needs each round's exact policy gap, and that of {policy.policy} was sampled only until it was clear of "
-        "each ε; use pac or uniform_pac.",
-        UnsupportedError,
-    )
-    require(
-        result.settings["every_round"] and policy.epsilons,
-        "ULI needs the policy gap of every round; simulate again with every_round=True and at least one ε.",
-    )
-    found = _from_runs(_highest_from_here(runs.paths["peak_gap"]), runs.weight, delta, uniform=True)
-    return _guarantee(policy, claim, "round", times, found, "finite")
-
-
-def ace_to_pac(result: ResultData, policy: PolicyResult, delta: float) -> Guarantee:
-    """E[N_ε]/δ, by Markov's inequality."""
-    result.require_counts(policy)
-    counts, cut = policy.sample_complexity, np.array(policy.status) == "censored"
-    high = np.where(cut, math.inf, counts.high + result.shortfall(policy) * ~policy.proved("zero"))
-    factor = conversions.ace_to_pac(1, delta)
-    claim = f"the bad rounds {result.span} exceed the value with probability at most {delta:g}, by Markov"
-    found = factor * np.array([counts.mean, counts.low, high])
-    return _guarantee(policy, claim, "epsilon", policy.epsilons, found, "bound", cut)
-
-
-def ace_to_regret(result: ResultData, policy: PolicyResult, rounds: Iterable[float] | float | None) -> Guarantee:
-    """Claim 2: regret is at most the integral of E[N_ε] over ε, taken as a staircase through the counts."""
-    result.require_counts(policy)
-    given = policy.curves.regret_times if rounds is None else rounds
-    last = min(result.horizon, MAX_HORIZON)
-    times = [whole_number(t, "a round", 1, last) for t in (given if isinstance(given, Iterable) else [given])]
-    top = _largest_gap(result)
-    levels = [int(level) for level in np.argsort(policy.epsilons) if policy.epsilons[level] < top]
-    edges = np.append(np.take(policy.epsilons, np.array(levels, dtype=int)), top)
-    complete = np.array([policy.counted_until(level) for level in levels])
-    missing = result.shortfall(policy) + np.nan_to_num(policy.left_out[levels], posinf=0.0)
-    found = np.zeros((3, len(times)))
-    for column, time in enumerate(times):
-        # The count at a later recorded time, or at the end of finished runs, bounds the count now.
-        place = min(int(np.searchsorted(policy.curves.times, time)), len(policy.curves.times) - 1)
-        counts: Estimate = policy.curves.sample_complexity[place, levels]
-        for row, part in enumerate((counts.mean, counts.low, counts.high + missing)):
-            heights = np.append(np.where(time <= complete, part, math.inf), 0.0)
-            found[row, column] = conversions.counts_to_regret(edges, heights, time)
-    return _guarantee(policy, "regret is at most the value, by Claim 2", "round", times, found, "bound")
+def _never_bad(policy: PolicyResult) -> Any:
+    return np.array([verdict == "zero" for verdict, _ in policy.outlooks])
 
 
 def _from_runs(
     values: Table, weight: Floats, delta: float, uniform: bool, cut: Any = False, slack: float = 0.0
 ) -> Table:
     """Rows of value, low and high. A run that was cut off may have gone on to any value above its own."""
-    loose, strict = quantiles.tail_shares(weight, delta)[0], quantiles.tail_shares(weight, delta - slack)[1]
+    loose, strict = tail_shares(weight, delta)[0], tail_shares(weight, delta - slack)[1]
     worst, shares = np.where(cut, math.inf, values), np.array([delta, strict])
-    low = [quantiles.quantiles(column, weight, np.array(loose)) * (loose < 1) for column in values.T]
+    low = [tail_quantiles(column, weight, np.array(loose)) * (loose < 1) for column in values.T]
     if uniform:
-        value, high = quantiles.envelopes(worst, weight, shares)
+        value, high = envelopes(worst, weight, shares)
     else:
-        value, high = np.transpose([quantiles.quantiles(column, weight, shares) for column in worst.T])
+        value, high = np.transpose([tail_quantiles(column, weight, shares) for column in worst.T])
     return np.array([value, low, high])
 
 
@@ -174,11 +192,3 @@ def _guarantee(
 
 def _highest_from_here(values: Any) -> Any:
     return np.flip(np.maximum.accumulate(np.flip(values, -1), axis=-1), -1)
-
-
-def _largest_gap(result: ResultData) -> float:
-    if not result.is_random:
-        return result.bandit.largest_gap
-    # Gaussian means may leave the reward range.
-    drawn = (np.ptp(p.runs.means, axis=1).max() for p in result if p.runs and p.runs.means is not None)
-    return float(max(np.ptp(result.settings["bandit"]["reward_range"]), *drawn))

@@ -1,23 +1,37 @@
 """Tables for papers: a booktabs `tabular` of means with their 95% intervals."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from acebandits.errors import listed, require
 from acebandits.limits import MAX_EPSILONS
 from acebandits.reporting.formats import one_line
 from acebandits.results.data import ResultData
 from acebandits.results.estimates import Estimate
-from acebandits.results.finding import Contest
+from acebandits.results.finding import Comparison
 from acebandits.results.measures import MEASURES
-from acebandits.results.policy_result import PolicyResult
 
-_ESCAPES = str.maketrans(
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδζηθικλμνξπρστυχψω"
+}
+# What pdfLaTeX takes only as mathematics. Greek letters that look like Latin ones have no commands.
+_MATHEMATICS = (
+    {letter: f"\\{name}" for letter, name in _GREEK.items()}
+    | {letter: f"\\{_GREEK[letter.lower()].title()}" for letter in "ΓΔΘΛΞΠΣΥΨΩ"}
+    | {"ε": r"\varepsilon", "ϵ": r"\epsilon", "φ": r"\varphi", "ϕ": r"\phi", "Φ": r"\Phi", "ς": r"\varsigma"}
+    | {"≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "∞": r"\infty", "√": r"\surd", "−": "-"}
+    | {raised: f"^{digit}" for raised, digit in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True)}
+    | {lowered: f"_{digit}" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+)
+_ESCAPES = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo") | str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # After a line break, these would be its options.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"ε": r"$\varepsilon$", "δ": r"$\delta$", "Δ": r"$\Delta$", "α": r"$\alpha$", "β": r"$\beta$", "σ": r"$\sigma$"}
+    | {character: f"${command}$" for character, command in _MATHEMATICS.items()}
 )
 _MEANINGS = {
     r"\mathbf": "bold: lower than every other policy, by paired intervals",
@@ -34,13 +48,12 @@ def by_measure(
     names = usual if measures is None else listed(measures, "measures", len(MEASURES))
     levels = listed(epsilons, "values of ε", MAX_EPSILONS)
     require(names and levels, "the table would be empty; give at least one measure, and one ε if any.")
-    headers, columns = ["policy"], [[escaped(policy.policy) for policy in result]]
+    comparison, columns = Comparison(result), [["policy", *(escaped(policy.policy) for policy in result)]]
     for name in names:
-        result[0].curve(name)
-        for epsilon in levels if MEASURES[name].axis else [None]:
-            columns.append(_cells(result, name, epsilon))
-            headers.append(_title(result, name, epsilon))
-    return _tabular([headers, *zip(*columns, strict=True)], 1)
+        for epsilon in dict.fromkeys(result.epsilon_for(name, each) for each in levels):
+            at = "" if epsilon is None else rf", $\varepsilon = {Decimal(f'{epsilon:g}'):f}$"
+            columns.append([MEASURES[name].label + at, *_cells(comparison, name, epsilon)])
+    return _tabular(list(zip(*columns, strict=True)), 1)
 
 
 def by_policy(
@@ -51,7 +64,7 @@ def by_policy(
     epsilon: float | None,
 ) -> str:
     """A row for each result after the text that names it, and a column for each policy."""
-    lines = [[*map(escaped, names), *_cells(result, measure, epsilon)] for names, result in rows]
+    lines = [[*map(escaped, names), *_cells(Comparison(result), measure, epsilon)] for names, result in rows]
     at = "" if epsilon is None else f" at epsilon = {epsilon:g}"
     return f"% {MEASURES[measure].label}{at}\n" + _tabular(
         [[*map(escaped, [*headers, *policies])], *lines], len(headers)
@@ -63,61 +76,47 @@ def escaped(text: str) -> str:
     return one_line(text, 200).translate(_ESCAPES)
 
 
-def _title(result: ResultData, measure: str, epsilon: float | None) -> str:
-    if MEASURES[measure].axis is None:
-        return MEASURES[measure].label
-    return rf"{MEASURES[measure].label}, $\varepsilon = {result.epsilons[result.level(epsilon)]:g}$"
-
-
-def _cells(result: ResultData, measure: str, epsilon: float | None) -> list[str]:
-    result[0].curve(measure)
-    level = result.level(epsilon) if MEASURES[measure].axis == "epsilon" else None
-    contest = Contest(result if level is None else result.counted)
-    is_compared = measure in ("regret", "sample_complexity") and len(contest.result) > 1
-    winner = contest.winner(level) if is_compared else None
-    cells = []
+def _cells(comparison: Comparison, measure: str, epsilon: float | None) -> list[str]:
+    """One for each policy. ε is None if the measure has none."""
+    result, cells = comparison.result, []
+    level = None if epsilon is None else result.level(epsilon)
+    is_compared = measure in ("regret", "sample_complexity") and len(comparison.ranking(level)) > 1
+    winner = comparison.winner(level) if is_compared else None
     for policy in result:
         if level is not None and not policy.epsilons:
             cells.append("--")
-        else:
-            form = _form(result, policy, level) if measure == "sample_complexity" and level is not None else "%s"
-            cells.append(_cell(result.final(policy, measure, epsilon), form, bold=policy is winner))
+            continue
+        form = r"\mathbf{%s}" if policy is winner else "%s"
+        if measure == "sample_complexity" and level is not None:
+            if policy.status[level] == "censored":
+                form = rf"\geq {form}"
+            elif result.count(policy, level).rises_later:
+                form += r"^{\uparrow}"
+        cells.append(_cell(result.final(policy, measure, epsilon), form))
     return cells
 
 
-def _form(result: ResultData, policy: PolicyResult, level: int) -> str:
-    if policy.status[level] == "censored":
-        return r"\geq %s"
-    rising = result.horizon < math.inf and (policy.still_rising[level] or policy.proved("infinite")[level])
-    return r"%s^{\uparrow}" if rising else "%s"
-
-
-def _cell(estimate: Estimate, form: str, *, bold: bool) -> str:
+def _cell(estimate: Estimate, form: str) -> str:
     """Rounded to two figures of the interval's half-width, or else to four of the mean."""
     if math.isinf(estimate.mean):
         return r"$\infty$"
     has_interval = estimate.high - estimate.low > 1e-9 * abs(estimate.mean)
     size = (estimate.high - estimate.low) / 2 if has_interval else abs(estimate.mean) / 100
     decimals = 1 - math.floor(math.log10(size)) if size else 0
-    mean, low, high = (
-        f"{round(float(value), decimals):z,.{max(decimals, 0)}f}".replace(",", "{,}")
+    mean, low, high = (  # Thousands get a thin space, as a comma separates the ends.
+        f"{round(float(value), decimals):z,.{max(decimals, 0)}f}".replace(",", r"\,")
         for value in (estimate.mean, estimate.low, estimate.high)
     )
-    shown = form % (rf"\mathbf{{{mean}}}" if bold else mean)
-    return rf"${shown}$ {{\scriptsize $[{low}, {high}]$}}" if has_interval else f"${shown}$"
+    return rf"${form % mean}$ {{\scriptsize $[{low},\ {high}]$}}" if has_interval else f"${form % mean}$"
 
 
 def _tabular(lines: Sequence[Sequence[str]], text_columns: int) -> str:
     header, *rows = (" & ".join(line) + r" \\" for line in lines)
     alignment = "l" * text_columns + "r" * (len(lines[0]) - text_columns)
     key = [f"% {meaning}" for mark, meaning in _MEANINGS.items() if any(mark in row for row in rows)]
-    table = [
+    opening = [
+        r"% Means with 95% intervals. It needs \usepackage{booktabs}.",
+        *key,
         rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}",
     ]
-    return "\n".join([r"% Means with 95% intervals. It needs \usepackage{booktabs}.", *key, *table, ""])
+    return "\n".join([*opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])

@@ -8,27 +8,30 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from acebandits.bandits.bandit import Bandit
-from acebandits.errors import UnsupportedError, require, suggestion
+from acebandits.errors import UnsupportedError, listed, require, suggestion
 from acebandits.jit.arrays import Array, Floats
+from acebandits.limits import MAX_POLICIES
+from acebandits.policies import catalogue
 from acebandits.reporting import style
 from acebandits.reporting.formats import number, percent, power_of_ten, rounds_in_short
 from acebandits.reporting.style import WIDTH
 from acebandits.results.data import ResultData
-from acebandits.results.drawing import Chart, infinite_strip, log_axis
+from acebandits.results.drawing import Chart, log_axis
 from acebandits.results.estimates import Estimate
 from acebandits.results.measures import MEASURES
 from acebandits.results.policy_result import PolicyResult
 from acebandits.results.quantiles import survival
+from acebandits.theory import sharpest_upper_bound
 from acebandits.theory.lower import lai_robbins_constant
 
 Policies = int | str | Iterable[int | str] | None
 Scale = Literal["log", "semilog", "linear"]
 
-MOST_ARMS_NAMED = 20
+_HEIGHT = 3.4  # In inches, without the legend.
+_MOST_ARMS_NAMED = 20
 _MOST_POINTS = 80
 _MOST_MARKERS = 30
-_HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 1.1, "zorder": 3}
-CUT_OFF: dict[str, Any] = {"marker": "^", "markersize": 7, **_HOLLOW}
+CUT_OFF: dict[str, Any] = {"marker": "^", "markersize": 7, "markerfacecolor": "white", "zorder": 3}
 _BOUND: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1}
 _COUNT = r"$\mathrm{E}[N_\varepsilon%s]$"
 
@@ -43,55 +46,37 @@ class Plots:
         self._result = result
 
     def __repr__(self) -> str:
-        plots = [name for name in vars(Plots) if not name.startswith("_") and name != "height"]
-        return f"Plots: call one of {', '.join(plots)}."
+        return f"Plots: call one of {', '.join(name for name in vars(Plots) if not name.startswith('_'))}."
 
     def sample_complexity(
         self, *, bounds: bool = True, policies: Policies = None, ax: Axes | None = None, width: float = WIDTH
     ) -> Axes:
         """E[N_ε] against ε, under the sharpest upper bound that is proved for each policy."""
-        result, chosen = self._result, self._counted(policies)
+        result, chosen = self._result, self._chosen(policies, counted=True)
         order = np.argsort(result.epsilons)
         epsilons = np.array(result.epsilons)[order]
-        lone, marked = len(epsilons) == 1, np.arange(len(epsilons)) % math.ceil(len(epsilons) / _MOST_MARKERS) == 0
-        # Infinite points have a strip at the top, with a row for each policy that has any.
-        endless = [index for index, policy in chosen if "infinite" in policy.status]
-        row_height = min(0.045, 0.25 / max(len(endless), 1))
-        strip = row_height * (len(endless) + 0.5) if endless else 0
-        ceiling = _highest_bound_shown(np.concatenate([policy.sample_complexity.mean for _, policy in chosen]))
-        with style.drawing_on(ax, self.height(len(chosen)), width) as axes:
-            chart, heights = Chart(axes), []
-            limits = [upper_bounds(result, policy)[order] for _, policy in chosen] if bounds else []
-            for place, (index, policy) in enumerate(chosen):
+        marked = np.arange(len(epsilons)) % math.ceil(len(epsilons) / _MOST_MARKERS) == 0
+        caveat = "lower estimate (runs cut off)" if result.horizon == math.inf else "still rising"
+        ceiling = _highest_bound_shown(np.concatenate([policy.sample_complexity.mean for policy in chosen.values()]))
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
+            chart, infinite = Chart(axes), []
+            for place, (index, policy) in enumerate(chosen.items()):
                 # With one ε, the policies stand side by side.
-                x = epsilons * (3 ** ((place + 0.5) / len(chosen) - 0.5) if lone else 1)
-                counts, color = policy.sample_complexity[order], style.line(index)["color"]
-                meaning, unfinished = _unfinished(result, policy)
-                shown = unfinished[order] & marked
-                only_infinite = {"marker": "^", "linestyle": "none"} if np.isinf(counts.mean).all() else {}
-                chart.series(policy.policy, x, counts, markevery=marked & ~shown, **dots(index) | only_infinite)
-                heights += [counts.mean, counts.high]
-                chart.symbols(meaning, x[shown], counts.mean[shown], color, **CUT_OFF)
-                if index in endless:
-                    at = x[np.isinf(counts.mean) & marked]
-                    row = np.full(len(at), 1 - row_height * (endless.index(index) + 0.75))
-                    top = axes.get_xaxis_transform()
-                    chart.symbols("infinite (proved)", at, row, color, transform=top, marker="^")
+                x = epsilons * (3 ** ((place + 0.5) / len(chosen) - 0.5) if len(epsilons) == 1 else 1)
+                counts, look = policy.sample_complexity[order], dots(index)
+                is_short = [count.status == "censored" or count.rises_later for count in result.counts(policy)]
+                hollow = np.array(is_short)[order] & marked
+                chart.series(policy.policy, x, counts, markevery=marked & ~hollow, **look)
+                chart.symbols(caveat, x[hollow], counts.mean[hollow], look["color"], **CUT_OFF)
+                if "infinite" in policy.status:
+                    infinite.append((x[np.isinf(counts.mean) & marked], look["color"]))
                 if bounds:
-                    limit = np.where(limits[place] <= ceiling, limits[place], math.inf)
-                    look = {"marker": "_", "markersize": 14} if np.isfinite(limit).sum() == 1 else _BOUND
-                    chart.symbols("upper bound", x, limit, color, **look)
-                    heights.append(limit)
-            if any(np.isfinite(limit).any() and limit.min() > ceiling for limit in limits):
-                chart.explain(f"bounds over {power_of_ten(ceiling)} left out", linestyle="none")
+                    _bound(chart, x, upper_bounds(result, policy)[order], ceiling, look["color"])
             log_axis(axes, "x", epsilons)
-            log_axis(axes, "y", np.concatenate(heights), room=0.05 + 1.3 * strip / (1 - strip))
-            if lone:
+            if len(epsilons) == 1:
                 axes.set_xticks(epsilons, [f"{epsilons[0]:g}"])
                 axes.tick_params(axis="x", which="minor", bottom=False)
-                axes.grid(visible=False, axis="x")
-            if endless:
-                infinite_strip(axes, 1 - strip)
+            chart.fit_under_infinity(infinite)
             if result.horizon == math.inf:
                 return chart.finish("ε", "bad rounds over all time, " + _COUNT % "")
             return chart.finish("ε", f"bad rounds in {rounds_in_short(result.horizon)}, " + _COUNT % "(T)")
@@ -106,24 +91,19 @@ class Plots:
         width: float = WIDTH,
     ) -> Axes:
         """E[N_ε(t)] against time, by default at the middle ε. `quantiles` are as for `regret`."""
-        level, chosen = self._result.level(epsilon), self._counted(policies)
-        spreads = self._quantiles(chosen, "sample_complexity", quantiles, epsilon)
-        longest = max((policy.curves.times for _, policy in chosen), key=len)
-        with style.drawing_on(ax, self.height(len(chosen)), width) as axes:
+        level, chosen = self._result.level(epsilon), self._chosen(policies, counted=True)
+        longest = max((policy.curves.times for policy in chosen.values()), key=len)
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
             chart = Chart(axes)
-            for index, policy in chosen:
-                # Runs that have all finished keep their count, however long other policies go on.
-                times = longest[longest <= policy.counted_until(level)]
-                places = np.minimum(np.arange(len(times)), len(policy.curves.times) - 1)
-                counts = policy.curves.sample_complexity[places, level]
-                look = style.line(index)
-                if spreads:
-                    _spread(chart, times, spreads[index][:, places], look["color"], quantiles)
-                chart.series(policy.policy, times, Estimate.exactly(counts.mean) if spreads else counts, **look)
+            for index, policy in chosen.items():
+                times = longest[longest <= policy.counted_until[level]]
+                counts = policy.curves.sample_complexity[: len(times), level]
+                self._curve(chart, index, times, counts, quantiles, "sample_complexity", epsilon)
+                end = times[-1:], counts.mean[-1:], style.line(index)["color"]
                 if policy.status[level] == "infinite":
-                    chart.symbols("rises for ever", times[-1:], counts.mean[-1:], look["color"], marker="^")
+                    chart.symbols("rises for ever", *end, marker="^")
                 elif policy.status[level] == "censored":
-                    chart.symbols("runs cut off from here", times[-1:], counts.mean[-1:], look["color"], **CUT_OFF)
+                    chart.symbols("runs cut off from here", *end, **CUT_OFF)
             chart.fit(self._usual_scale)
             at = f"ε = {self._result.epsilons[level]:g}"
             return chart.finish("round $t$", f"bad rounds so far at {at}, " + _COUNT % "(t)")
@@ -143,19 +123,14 @@ class Plots:
         `lai_robbins` adds c·ln t, which is straight on the "semilog" scale that it implies. `quantiles` such as
         (0.1, 0.9) shade the spread of the runs in place of the mean's interval; they need `paths=True`.
         """
-        chosen, constant = self._chosen(policies), self._lai_robbins() if lai_robbins else None
-        spreads = self._quantiles(chosen, "regret", quantiles)
         scale = scale or ("semilog" if lai_robbins else self._usual_scale)
         require(scale in get_args(Scale), f"there is no scale {scale!r}; {suggestion(str(scale), get_args(Scale))}")
-        with style.drawing_on(ax, self.height(len(chosen)), width) as axes:
-            chart, times = Chart(axes), chosen[0][1].curves.regret_times
-            for index, policy in chosen:
-                curve, look = policy.curves.regret, style.line(index)
-                if spreads:
-                    _spread(chart, times, spreads[index], look["color"], quantiles)
-                chart.series(policy.policy, times, Estimate.exactly(curve.mean) if spreads else curve, **look)
-            if constant is not None:
-                rounds = np.geomspace(1, times[-1], _MOST_POINTS)
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
+            chart = Chart(axes)
+            for index, policy in self._chosen(policies).items():
+                self._curve(chart, index, policy.curves.regret_times, policy.curves.regret, quantiles, "regret")
+            if lai_robbins:
+                constant, rounds = self._lai_robbins(), np.geomspace(1, self._result.regret_horizon, _MOST_POINTS)
                 line = Estimate.exactly(constant * np.log(rounds))
                 chart.series(f"Lai–Robbins, {number(constant, 3)} ln t", rounds, line, color=style.INK, **_BOUND)
             chart.fit(scale)
@@ -181,21 +156,21 @@ class Plots:
         self, epsilon: float | None = None, *, policies: Policies = None, ax: Axes | None = None, width: float = WIDTH
     ) -> Axes:
         """The chance of more than x bad rounds. An exact result holds only means, so it shows Markov's bound."""
-        result, level, chosen = self._result, self._result.level(epsilon), self._counted(policies)
-        with style.drawing_on(ax, self.height(len(chosen)), width) as axes:
+        result, level = self._result, self._result.level(epsilon)
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
             chart, drawn = Chart(axes), []
-            for index, policy in chosen:
+            for index, policy in self._chosen(policies, counted=True).items():
                 look = style.line(index)
                 if policy.runs is None:
                     counts, remark = np.geomspace(1, result.regret_horizon, _MOST_POINTS), "Markov's bound"
-                    chances = Estimate.exactly(np.minimum(policy.sample_complexity.mean[level] / counts, 1))
+                    tail = Estimate.exactly(np.minimum(policy.sample_complexity.mean[level] / counts, 1))
                 else:
-                    counts, chances = survival(policy.runs.sample_complexity[:, level], policy.runs.weight)
+                    counts, tail = survival(policy.runs.sample_complexity[:, level], policy.runs.weight)
                     look["drawstyle"] = "steps-post"
-                    remarks = {"runs cut off": policy.status[level] != "finite", "estimated counts": policy.probed}
+                    remarks = {"runs cut off": policy.status[level] != "finite", "estimated": policy.probed}
                     remark = ", ".join(word for word, applies in remarks.items() if applies)
-                chart.series(f"{policy.policy} ({remark})" if remark else policy.policy, counts, chances, **look)
-                drawn.append((counts, chances.mean))
+                chart.series(f"{policy.policy} ({remark})" if remark else policy.policy, counts, tail, **look)
+                drawn.append((counts, tail.mean))
             counts, heights = map(np.concatenate, zip(*drawn, strict=True))
             least = min(max(heights[heights > 0].min(initial=1), 1e-4), 0.01)
             log_axis(axes, "x", counts[np.append(1, heights[:-1]) + heights >= least])  # Up to each curve's last step.
@@ -205,46 +180,69 @@ class Plots:
 
     def pulls(self, *, policies: Policies = None, ax: Axes | None = None, width: float = WIDTH) -> Axes:
         """The mean pulls of each arm, best arm first. Many arms go by rank, and neighbours are averaged."""
-        result, chosen = self._result, self._chosen(policies)
-        order = result.best_first
+        result, chosen, order = self._result, self._chosen(policies), self._result.best_first
+        pulls = {index: policy.pulls[order] for index, policy in chosen.items()}
         label = f"pulls in {rounds_in_short(result.regret_horizon)}"
-        with style.drawing_on(ax, self.height(len(chosen), pulls=True), width) as axes:
-            chart, pulls = Chart(axes), [policy.pulls[order] for _, policy in chosen]
-            if len(order) > MOST_ARMS_NAMED:
-                for (index, policy), estimate in zip(chosen, pulls, strict=True):
-                    chart.series(policy.policy, *_by_rank(estimate), **style.line(index))
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
+            chart = Chart(axes)
+            if len(order) > _MOST_ARMS_NAMED:
+                for index, estimate in pulls.items():
+                    chart.series(chosen[index].policy, *_by_rank(estimate), **style.line(index))
                 chart.fit()
                 return chart.finish("arm, by rank of its mean", label)
-            for place, ((index, policy), estimate) in enumerate(zip(chosen, pulls, strict=True)):
+            height = np.clip(len(order) * (0.16 + 0.06 * len(chosen)), 1.3, 7)
+            style.make_room(axes, height - style.inches(axes)[1])
+            for place, (index, estimate) in enumerate(pulls.items()):
                 rows = np.arange(len(order)) + (place - (len(chosen) - 1) / 2) * min(0.7 / len(chosen), 0.16)
                 axes.hlines(rows, estimate.low, estimate.high, color=dots(index)["color"], linewidth=1.2)
-                chart.name(policy.policy, axes.plot(estimate.mean, rows, linestyle="none", **dots(index))[0])
+                chart.name(chosen[index].policy, axes.plot(estimate.mean, rows, linestyle="none", **dots(index))[0])
             names = [f"{style.plain(result.arms[arm], 24)} ({result.means[arm]:.3g})" for arm in order]
             axes.set_yticks(range(len(order)), names)
             axes.set_ylim(len(order) - 0.5, -0.5)
             axes.grid(visible=False, axis="y")
             for row in range(1, len(order)):
                 axes.axhline(row - 0.5, color=style.RULE, linewidth=0.8, zorder=0)
-            log_axis(axes, "x", np.concatenate([part for each in pulls for part in (each.mean, each.high)]))
+            log_axis(axes, "x", [(each.mean, each.high) for each in pulls.values()])
             return chart.finish(label, "arm (mean reward)")
 
-    def height(self, policies: int, *, pulls: bool = False) -> float:
-        """The inches that a figure needs, with its key."""
-        arms = len(self._result.arms)
-        named = pulls and arms <= MOST_ARMS_NAMED
-        body = float(np.clip(arms * (0.16 + 0.06 * policies), 1.3, 7)) if named else 2.9
-        return body + 0.75 + 0.09 * policies
-
     def _over_time(self, name: str, scale: Scale, policies: Policies, ax: Axes | None, width: float) -> Axes:
-        chosen = self._chosen(policies)
-        curves = [policy.curve(name) for _, policy in chosen]
-        with style.drawing_on(ax, self.height(len(chosen)), width) as axes:
+        with style.drawing_on(ax, _HEIGHT, width) as axes:
             chart = Chart(axes)
-            for (index, policy), curve in zip(chosen, curves, strict=True):
-                shown = _until_negligible(curve) if scale == "log" and MEASURES[name].covers == "moment" else curve
-                chart.series(policy.policy, policy.curves.regret_times[: len(shown.mean)], shown, **style.line(index))
+            for index, policy in self._chosen(policies).items():
+                curve = policy.curve(name)
+                # A mean can fall for ever, while the top of its interval stays where the number of runs puts it.
+                clear = np.flatnonzero(curve.mean > curve.high / 100)
+                if scale == "log" and MEASURES[name].covers == "moment" and len(clear):
+                    curve = curve[: clear[-1] + 1]
+                self._curve(chart, index, policy.curves.times[: len(curve.mean)], curve, (), name)
             chart.fit(scale)
             return chart.finish("round $t$", MEASURES[name].label)
+
+    def _curve(
+        self,
+        chart: Chart,
+        index: int,
+        times: Array,
+        curve: Estimate,
+        levels: Sequence[float],
+        measure: str,
+        epsilon: float | None = None,
+    ) -> None:
+        """A policy's mean in its interval; or between the outer quantiles, with a thin line at each of the others."""
+        require(np.size(levels) != 1, "a band needs two quantiles; give a pair such as (0.1, 0.9).")
+        drawn, look = _thinned(len(times)), style.line(index)
+        # Runs that have all finished keep their count, however long other policies go on.
+        places = np.minimum(drawn, len(curve.mean) - 1)
+        times, curve = times[drawn], curve[places]
+        if len(levels):
+            spread = self._result.quantiles(levels, measure, index, epsilon=epsilon)[:, places]
+            low, *inner, high = np.sort(spread, axis=0)
+            curve = Estimate(curve.mean, curve.se, low, high)
+            for line in inner:
+                chart.axes.plot(times, line, color=look["color"], linewidth=0.6)
+            meaning = f"{percent(min(levels))} to {percent(max(levels))} of runs"
+            chart.explain(meaning, linewidth=6, alpha=0.3, solid_capstyle="butt")
+        chart.series(self._result[index].policy, times, curve, **look)
 
     @property
     def _usual_scale(self) -> Scale:
@@ -258,38 +256,19 @@ class Plots:
             raise UnsupportedError(f"there is no Lai–Robbins line, as {found}; leave out `lai_robbins=True`.")
         return found
 
-    def _quantiles(
-        self,
-        chosen: list[tuple[int, PolicyResult]],
-        measure: str,
-        levels: Sequence[float],
-        epsilon: float | None = None,
-    ) -> dict[int, Array]:
-        require(np.size(levels) != 1, "a band needs two quantiles; give a pair such as (0.1, 0.9).")
-        return {
-            index: self._result.quantiles(levels, measure, index, epsilon=epsilon) for index, _ in chosen if len(levels)
-        }
-
-    def _counted(self, policies: Policies) -> list[tuple[int, PolicyResult]]:
-        chosen = self._chosen(policies)
-        counted = [(index, policy) for index, policy in chosen if policy.epsilons]
-        self._result.require_counts((counted or chosen)[0][1])
-        return counted
-
-    def _chosen(self, policies: Policies) -> list[tuple[int, PolicyResult]]:
+    def _chosen(self, policies: Policies, *, counted: bool = False) -> dict[int, PolicyResult]:
+        """By position. If `counted`, without those that have regret alone."""
         result = self._result
-        if policies is None:
-            policies = range(len(result))
-        wanted = [policies] if isinstance(policies, int | str) else list(policies)
+        wanted = listed(range(len(result)) if policies is None else policies, "policies", MAX_POLICIES)
         require(wanted, "no policy was chosen; name at least one, or leave `policies` out.")
-        return [(result.results.index(result[policy]), result[policy]) for policy in wanted]
+        found = [result[policy] for policy in wanted]
+        if counted:
+            found = [policy for policy in found if policy.epsilons] or [result.counted_one(found[0])]
+        return {result.results.index(policy): policy for policy in found}
 
 
 def upper_bounds(result: ResultData, policy: PolicyResult) -> Floats:
     """For each ε, the sharpest bound on the count that was measured, or infinity."""
-    from acebandits.policies import catalogue
-    from acebandits.theory import sharpest_upper_bound
-
     lagging = result.settings.get("batch", 1) > 1 or result.settings.get("delay", 0) > 0
     text = result.settings.get("labels", {}).get(policy.policy, policy.policy)
     # Only a built-in name is looked up: a loaded result must never make us import a user's file.
@@ -307,28 +286,17 @@ def _highest_bound_shown(counts: Floats) -> float:
     return float(f"{counts.max() * np.clip(counts.max() / counts.min(), 20, 100):.0e}")
 
 
-def _spread(chart: Chart, times: Array, values: Array, color: str, levels: Sequence[float]) -> None:
-    """A band between the outer quantiles, with a thin line at each of the others."""
-    low, *inner, high = np.sort(values, axis=0)
-    chart.band(times, low, high, color)
-    for line in inner:
-        chart.axes.plot(times, line, color=color, linewidth=0.6)
-    chart.explain(
-        f"{percent(min(levels))} to {percent(max(levels))} of runs", linewidth=6, alpha=0.3, solid_capstyle="butt"
-    )
+def _bound(chart: Chart, epsilons: Floats, limits: Floats, ceiling: float, color: str) -> None:
+    shown = np.where(limits <= ceiling, limits, math.inf)
+    look = {"marker": "_", "markersize": 14} if np.isfinite(shown).sum() == 1 else _BOUND
+    chart.symbols("upper bound", epsilons, shown, color, **look)
+    if ceiling < limits.min() < math.inf:
+        chart.explain(f"bounds over {power_of_ten(ceiling)} left out", linestyle="none")
 
 
-def _until_negligible(curve: Estimate) -> Estimate:
-    """A mean can fall for ever, while the top of its interval stays where the number of runs puts it."""
-    telling = np.flatnonzero(curve.mean > curve.high / 100)
-    return curve[: telling[-1] + 1] if len(telling) else curve
-
-
-def _unfinished(result: ResultData, policy: PolicyResult) -> tuple[str, Any]:
-    """Why the count over all time may be higher than the point drawn, and at which values of ε."""
-    if result.horizon == math.inf:
-        return "lower estimate (runs cut off)", np.array(policy.status) == "censored"
-    return "still rising", policy.still_rising | policy.proved("infinite")
+def _thinned(length: int) -> Array:
+    """Positions along a curve: few enough to draw, and close together on a linear axis and a logarithmic one."""
+    return np.union1d(np.linspace(1, length, 1000).round(), np.geomspace(1, length, 1000).round()).astype(int) - 1
 
 
 def dots(index: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -12,14 +13,12 @@ from acebandits.errors import InputError, suggestion
 from acebandits.jit.arrays import Array, Floats, Ints, Table
 from acebandits.reporting import blocks
 from acebandits.reporting.document import Document, Documented
-from acebandits.reporting.formats import listed, plural
+from acebandits.reporting.formats import plural
 from acebandits.results.estimates import Estimate
 from acebandits.results.measures import MEASURES
-from acebandits.results.quantiles import checked_levels, quantiles
-from acebandits.results.trends import Trend, trend
+from acebandits.results.quantiles import weighted_quantiles
 
 Status = Literal["finite", "infinite", "censored"]
-_MOST_LEVELS_SHOWN = 12
 
 
 class _ByMeasure(SimpleNamespace):
@@ -70,10 +69,6 @@ class Runs(_ByMeasure):
     def __len__(self) -> int:
         return len(self.weight)
 
-    def unfinished(self, status: tuple[Status, ...]) -> NDArray[np.bool_]:
-        """By run and ε, whether the count was cut short. No run waits for a count whose mean is infinite."""
-        return np.asarray(self.censored | np.array([each == "infinite" for each in status], dtype=bool))
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PolicyResult(Documented):
@@ -94,18 +89,35 @@ class PolicyResult(Documented):
     # For each ε, a bound on what the runs that were cut off left out of the mean count, or None if there is none.
     remainders: tuple[float | None, ...] = ()
 
-    @property
+    @cached_property
     def sample_complexity(self) -> Estimate:
         """E[N_ε] for each ε. The interval's upper end includes any bound on what cut-off runs left out."""
-        infinite = np.array([status == "infinite" for status in self.status], dtype=bool)
-        counts: Estimate = self.curves.sample_complexity[-1].map(lambda part: np.where(infinite, math.inf, part))
+        counts: Estimate = self.curves.sample_complexity[-1].map(lambda part: np.where(self._infinite, math.inf, part))
         return replace(counts, high=counts.high + np.nan_to_num(self.left_out, posinf=0.0))
 
-    @property
+    @cached_property
     def left_out(self) -> Floats:
         """For each ε, the most that cutting runs off can have taken from the count. Infinite if nothing bounds it."""
         bounds = self.remainders or [0.0 if status == "finite" else None for status in self.status]
         return np.array([math.inf if bound is None else bound for bound in bounds])
+
+    @property
+    def cut_short(self) -> NDArray[np.bool_]:
+        """By run and ε, whether the count may lack something. No run waits for a count whose mean is infinite."""
+        assert self.runs is not None
+        return self.runs.censored | self._infinite
+
+    @cached_property
+    def counted_until(self) -> Floats:
+        """For each ε, the last round up to which no run's count lacks anything."""
+        if self.runs is None:
+            return np.full(len(self.epsilons), math.inf)
+        cut = self.cut_short & np.array([status != "finite" for status in self.status], dtype=bool)
+        return np.asarray(np.where(cut, self.runs.rounds[:, None], math.inf).min(axis=0))
+
+    @property
+    def _infinite(self) -> NDArray[np.bool_]:
+        return np.array([status == "infinite" for status in self.status], dtype=bool)
 
     def __getattr__(self, name: str) -> Estimate:
         """The final estimate of any other measure, such as `regret`, `lenient_regret`, `policy_gap` or `pulls`."""
@@ -130,18 +142,14 @@ class PolicyResult(Documented):
         return f"this result has no {name}; simulate again" + (f" with `{option}=`." if option else ".")
 
     def document(self) -> Document:
-        rows = []
-        for name in self.curves.measures():
-            measure, found = MEASURES[name], getattr(self, name)
-            if measure.axis is None:
-                rows.append([name, "", str(found), ""])
-            elif name == "sample_complexity":
-                levels = list(enumerate(zip(self.epsilons, self.status, strict=True)))[:_MOST_LEVELS_SHOWN]
-                rows += [["" if i else name, f"{e:g}", str(found[i]), status] for i, (e, status) in levels]
-        others = [name for name in (*self.curves.measures(), "curves", "runs") if name not in {row[0] for row in rows}]
+        measures = self.curves.measures()
+        counts = enumerate(zip(self.epsilons, self.status, strict=True))
+        rows = [["sample_complexity", f"{e:g}", str(self.sample_complexity[i]), status] for i, (e, status) in counts]
+        rows += [[name, "", str(getattr(self, name)), ""] for name in measures if MEASURES[name].axis is None]
+        others = [name for name in measures if MEASURES[name].axis and name != "sample_complexity"]
         heading = blocks.Heading(self.policy, plural(len(self.runs), "run") if self.runs else "exact values")
         table = blocks.Table(["measure", "ε", "mean (95% interval)", ""], rows, text_columns=2)
-        return Document([heading, table, f"It also has {listed(others)}."])
+        return Document([heading, table, f"It also has {', '.join(others)}, curves and runs."])
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.curves.measures()]
@@ -160,44 +168,4 @@ class PolicyResult(Documented):
         self.curve("chance_certain")
         assert self.runs is not None
         rounds = np.where(self.runs.chance_certain > 0, self.runs.rounds_to_certainty, math.inf)
-        return quantiles(rounds, self.runs.weight, 1 - checked_levels(levels))
-
-    def proved(self, verdict: str) -> NDArray[np.bool_]:
-        """For each ε, whether this is the verdict on E[N_ε] over all time."""
-        return np.array([found == verdict for found, _ in self.outlooks], dtype=bool)
-
-    def added_since(self, time: float) -> Floats:
-        """How much E[N_ε] grew after the last recorded time that is not later than this."""
-        counts = self.curves.sample_complexity.mean
-        earlier = int(np.searchsorted(self.curves.times, time, side="right"))
-        return np.asarray(counts[-1] - (counts[earlier - 1] if earlier else 0))
-
-    def counted_until(self, level: int) -> float:
-        """For the ε at this position, the last round up to which no run's count is missing anything."""
-        if self.runs is None or self.status[level] == "finite":
-            return math.inf
-        return float(self.runs.rounds[self.runs.unfinished(self.status)[:, level]].min())
-
-    def censoring(self, level: int) -> dict[str, float]:
-        """For the ε at this position: the share of runs cut off, their median round, and the last decade's gain."""
-        assert self.runs is not None
-        cut = self.runs.censored[:, level]
-        reached = float(np.median(self.runs.rounds[cut]))
-        return {
-            "share": float(np.average(cut, weights=self.runs.weight)),
-            "round_reached": reached,
-            "last_decade_added": float(self.added_since(reached / 10)[level]),
-        }
-
-    def trend(self, level: int) -> Trend | None:
-        """For the ε at this position, what the runs show about all time. None where a proof says, or with no runs."""
-        if self.runs is None or self.outlooks[level][0] != "unknown":
-            return None
-        curve, runs = self.curves.sample_complexity.mean[:, level], self.runs
-        until = self.counted_until(level)
-        return trend(self.curves.times, curve, until, runs.sample_complexity[:, level], runs.rounds, runs.weight)
-
-    @property
-    def still_rising(self) -> NDArray[np.bool_]:
-        """For each ε, whether the second half of the rounds added over 1% of the count."""
-        return np.asarray(self.added_since(self.curves.times[-1] / 2) > 0.01 * self.curves.sample_complexity.mean[-1])
+        return weighted_quantiles(rounds, self.runs.weight, levels)

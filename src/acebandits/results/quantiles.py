@@ -1,4 +1,4 @@
-"""The upper tail of weighted runs: chances, quantiles, and envelopes over many quantities at once."""
+"""The upper tail of weighted runs: probabilities, quantiles, and envelopes over many quantities at once."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acebandits.errors import finite_number, require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Array, Floats, Table
 from acebandits.results.estimates import Estimate
 
 _ERROR = 0.025  # on each side of a 95% interval
@@ -33,13 +33,14 @@ def tail_shares(weight: Floats, delta: float) -> tuple[float, float]:
     return bisect_left(counts, 1 - _ERROR, key=at_most) / size, (bisect_right(counts, _ERROR, key=at_most) - 1) / size
 
 
-def checked_levels(levels: ArrayLike) -> Floats:
-    found = np.array([finite_number(level, "a quantile") for level in np.ravel(levels)])
-    require(len(found) and ((found >= 0) & (found <= 1)).all(), "give quantiles from 0 to 1, such as 0.1 and 0.9.")
-    return found
+def weighted_quantiles(values: Array, weight: Floats, levels: ArrayLike) -> Array:
+    """At the levels that a user gave, over the runs along the first axis."""
+    shares = [finite_number(level, "a quantile") for level in np.ravel(levels)]
+    require(shares and 0 <= min(shares) <= max(shares) <= 1, "give quantiles from 0 to 1, such as 0.1 and 0.9.")
+    return np.quantile(values, shares, axis=0, weights=weight, method="inverted_cdf")
 
 
-def quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
+def tail_quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
     """For each share, the least value with at most that share of the weight above it; infinite if it is negative."""
     distinct, _, above = _tail(values, weight)
     return np.append(distinct, math.inf)[np.searchsorted(-above, -shares - _ROUNDING)]
@@ -58,7 +59,7 @@ def envelopes(values: Table, weight: Floats, shares: Floats) -> Table:
         reaching = np.append(1.0, above[:-1])
         depth = np.minimum(depth, reaching[position] - weight / weight.sum())
         columns.append((distinct, reaching))
-    needed = -quantiles(-depth, weight, shares)
+    needed = -tail_quantiles(-depth, weight, shares)
     heights = [
         distinct[np.searchsorted(-reaching, _ROUNDING - needed, side="right") - 1] for distinct, reaching in columns
     ]
@@ -72,13 +73,13 @@ def survival(values: Floats, weight: Floats) -> tuple[Floats, Estimate]:
     squares_above, runs_above = (_sum_above(np.bincount(position, each)) for each in (squares, None))
     se = np.sqrt(squares_above * (1 - above) ** 2 + np.maximum(squares.sum() - squares_above, 0) * above**2)
     spread = np.where(runs_above >= _FEWEST_FOR_A_BAND, np.exp(1.96 * se / np.maximum(above, 1e-300)), np.nan)
-    chances = np.array([above, se, above / spread, np.minimum(above * spread, 1)])
+    estimates = np.array([above, se, above / spread, np.minimum(above * spread, 1)])
     # Even steps up the log of the chance, and even steps along the values.
     levels = np.geomspace(1, above[above > 0].min(initial=1), _STEPS_DRAWN)
     along = np.linspace(0, len(above) - 1, _STEPS_DRAWN).astype(int)
     kept = np.union1d(np.searchsorted(-above, -levels).clip(max=len(above) - 1), along)
     # The curve starts at 1, just before the least value.
-    return np.append(distinct[0], distinct[kept]), Estimate(*np.column_stack([[1, 0, 1, 1], chances[:, kept]]))
+    return np.append(distinct[0], distinct[kept]), Estimate(*np.column_stack([[1, 0, 1, 1], estimates[:, kept]]))
 
 
 def _tail(values: Floats, weight: Floats) -> tuple[Floats, np.ndarray, Floats]:

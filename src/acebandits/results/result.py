@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from acebandits.reporting.document import Document, Documented
-from acebandits.results import frameworks, latex, summary
-from acebandits.results.data import ResultData
+from acebandits.results import latex, summary
 from acebandits.results.differences import Difference, difference
 from acebandits.results.files import save
-from acebandits.results.finding import Contest, finding
+from acebandits.results.finding import Comparison
+from acebandits.results.frameworks import Convertible
 
 # Matplotlib and pandas are slow to import, so what needs them is imported when it is used.
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from acebandits.results.plots import Plots
 
 
-class Result(ResultData, Documented):
+class Result(Convertible, Documented):
     """One `PolicyResult` for each policy, in order. Index it by position or by the policy's text."""
 
     @property
@@ -32,33 +32,11 @@ class Result(ResultData, Documented):
 
     def finding(self) -> str:
         """What the result shows, in plain words."""
-        return finding(Contest(self))
+        return Comparison(self).finding()
 
     def difference(self, first: int | str = 0, second: int | str = 1) -> Difference:
         """The first policy's bad rounds and regret minus the second's, with paired intervals."""
         return difference(self, self[first], self[second])
-
-    def pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> frameworks.Guarantee:
-        """For each ε, the count that N_ε exceeds with probability at most `delta`."""
-        return frameworks.pac(self, self._one(policy), delta)
-
-    def uniform_pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> frameworks.Guarantee:
-        """Counts that N_ε exceeds, at any ε measured, with probability at most `delta`."""
-        return frameworks.pac(self, self._one(policy), delta, uniform=True)
-
-    def uli(self, policy: int | str | None = None, *, delta: float = 0.05) -> frameworks.Guarantee:
-        """A ceiling over time that the policy gap ever exceeds with probability at most `delta`."""
-        return frameworks.uli(self, self._one(policy), delta)
-
-    def ace_to_pac(self, policy: int | str | None = None, *, delta: float = 0.05) -> frameworks.Guarantee:
-        """The PAC count that follows from E[N_ε] alone."""
-        return frameworks.ace_to_pac(self, self._one(policy), delta)
-
-    def ace_to_regret(
-        self, policy: int | str | None = None, *, rounds: Iterable[float] | float | None = None
-    ) -> frameworks.Guarantee:
-        """The regret bound that follows from E[N_ε] over ε, by default at the recorded times."""
-        return frameworks.ace_to_regret(self, self._one(policy), rounds)
 
     def to_latex(
         self, measures: Iterable[str] | str | None = None, *, epsilons: Iterable[float] | float | None = None

@@ -1,27 +1,20 @@
 """A result in plain words and small tables, for the terminal and for reports."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from acebandits.reporting.blocks import Block, Heading, Table
 from acebandits.reporting.document import Document
-from acebandits.reporting.formats import counts_of, listed, number, one_line, plural, with_interval
+from acebandits.reporting.formats import counts_of, listed, number, one_line, percent, plural, with_interval
+from acebandits.results.counts import Count
 from acebandits.results.data import ResultData
 from acebandits.results.estimates import Estimate
-from acebandits.results.policy_result import PolicyResult
-from acebandits.results.trends import Trend
 
 COUNTS_HEADING = Heading(
     "Bad rounds, E[N_ε]", "rounds in which the policy's expected reward is more than ε below the best arm's"
 )
 STILL_RISING = "Still rising: the second half of the rounds added over 1%, so the count over all time is higher."
-_TRENDS = {
-    "settled": "or more; looks settled",
-    "growing": "or more; still growing",
-    "heavy-tailed": "or more; may be infinite",
-    "unclear": "or more",
-}
 _METHODS = {
     "strided": "Strides were used for {}. They are approximate, and the intervals leave out their bias. That was under "
     "0.3% in three test cases; turn strides off to check yours.",
@@ -33,14 +26,14 @@ _MOST_ARMS_NAMED = 8
 
 
 def document(result: ResultData) -> Document:
-    blocks: list[Block] = ["\n".join(setup(result))]
+    blocks: list[Block] = [setup(result)]
     if result.epsilons:
-        blocks += [COUNTS_HEADING, _counts_table(result)]
+        blocks += [COUNTS_HEADING, counts_table(result)]
     blocks += [regret_heading(result.regret_horizon), regret_table(result)]
     return Document([*blocks, *certainty(result), *notes(result)])
 
 
-def setup(result: ResultData) -> list[str]:
+def setup(result: ResultData) -> str:
     """What was run."""
     order = result.best_first[:_MOST_ARMS_NAMED]
     named = ", ".join(f"{one_line(result.arms[arm])} {result.means[arm]:.4g}" for arm in order)
@@ -53,7 +46,16 @@ def setup(result: ResultData) -> list[str]:
     kind = "drawn afresh for each run; average means" if result.is_random else "best mean first"
     if result.varying:
         kind = f"{result.varying.description}; average means"
-    return [f"{plural(count, 'arm')}, {kind}: {named}{rest}", method]
+    return f"{plural(count, 'arm')}, {kind}: {named}{rest}\n{method}"
+
+
+def counts_table(result: ResultData) -> Table:
+    rows = [
+        ["" if count.level else policy.policy, f"{count.epsilon:g}", str(count.estimate), count.remark]
+        for policy in result
+        for count in result.counts(policy)
+    ]
+    return Table(["policy", "ε", "bad rounds", ""], rows, text_columns=2)
 
 
 def regret_heading(rounds: int) -> Heading:
@@ -71,14 +73,6 @@ def regret_table(result: ResultData) -> Table:
         for row, policy in zip(rows, result, strict=True):
             row.insert(2, str(result.regret_against_fixed(policy)))
     return Table(headers, rows)
-
-
-def recommendations(result: ResultData) -> list[Block]:
-    if "simple_regret" not in result[0].curves.measures():  # It was saved by an earlier release.
-        return []
-    rows = [[policy.policy, str(policy.simple_regret), str(policy.chance_wrong)] for policy in result]
-    meaning = f"the gap of the arm that each policy would recommend after {plural(result.regret_horizon, 'round')}"
-    return [Heading("Simple regret", meaning), Table(["policy", "simple regret", "chance of a wrong arm"], rows)]
 
 
 def certainty(result: ResultData) -> list[Block]:
@@ -100,35 +94,14 @@ def _percent(share: Estimate) -> str:
     return with_interval(share.mean, share.low, share.high, "{:.1%}".format)
 
 
-def _counts_table(result: ResultData) -> Table:
-    rows = [
-        ["" if level else policy.policy, f"{epsilon:g}", *count_cells(result, policy, level)]
-        for policy in result
-        for level, epsilon in enumerate(policy.epsilons)
-    ]
-    return Table(["policy", "ε", "bad rounds", ""], rows, text_columns=2)
-
-
-def count_cells(result: ResultData, policy: PolicyResult, level: int) -> tuple[str, str]:
-    if policy.status[level] == "infinite":
-        return "infinite", ""
-    count = str(policy.sample_complexity[level])
-    if policy.status[level] == "censored":
-        trend = result.trend(policy, level)
-        return count, _TRENDS[trend.kind] if trend else "or more"
-    if result.horizon < math.inf and policy.outlooks[level][0] == "infinite":
-        return count, "still rising, for ever"
-    return count, "still rising" if result.horizon < math.inf and policy.still_rising[level] else ""
-
-
 def notes(result: ResultData) -> list[str]:
     """What a reader must know before trusting the tables."""
-    found = []
+    found, counts = [], {policy: result.counts(policy) for policy in result}
     if result.varying:
         found.append("The best arm is each round's own. The best fixed arm is the one with the highest average mean.")
         if result.horizon < result.varying.rounds < math.inf:
             found.append(f"The table has {result.varying.rounds:,} rows; raise the horizon to replay them all.")
-    if result.horizon < math.inf and any(policy.still_rising.any() for policy in result):
+    if any(count.still_rising for policy in result for count in counts[policy]):
         remedy = "set it to inf" if result[0].runs else "simulate with a horizon of inf"
         needs_horizon = result.varying or result.is_random
         found.append(STILL_RISING if needs_horizon else f"{STILL_RISING} Raise the horizon, or {remedy}.")
@@ -136,16 +109,7 @@ def notes(result: ResultData) -> list[str]:
     for policy in result:
         if result.epsilons and not policy.epsilons:
             found.append(f"{policy.policy} can only draw an arm, so its bad rounds are counted only if you give ε.")
-        endless = [level for level, (verdict, _) in enumerate(policy.outlooks) if verdict == "infinite"]
-        if endless:
-            level = max(endless, key=policy.epsilons.__getitem__)
-            found.append(
-                f"{policy.policy} has infinitely many bad rounds over all time, in expectation, at "
-                f"ε = {policy.epsilons[level]:g} and below: {policy.outlooks[level][1]}."
-            )
-        cut_off = [level for level, status in enumerate(policy.status) if status == "censored"]
-        found += [_censoring(policy, level) for level in cut_off if policy.outlooks[level][0] != "unknown"]
-        found += _trends(result, policy)
+        found += _count_notes(policy.policy, counts[policy])
         wanted = result.settings.get("precision")
         if wanted and policy.runs is not None and (reached := policy.precision) > wanted:
             found.append(
@@ -166,33 +130,33 @@ def method_notes(policies: Sequence[tuple[str, Mapping[str, Any]]]) -> list[str]
     return [note.format(", ".join(names[flag])) for flag, note in _METHODS.items() if names[flag]]
 
 
-def _trends(result: ResultData, policy: PolicyResult) -> list[str]:
-    """A note for each kind of trend, with the figures of its least ε. With a horizon, only a heavy tail is news."""
-    alike: dict[str, list[tuple[int, Trend]]] = {}
-    for level in sorted(range(len(policy.epsilons)), key=policy.epsilons.__getitem__):
-        trend = result.trend(policy, level)
-        if trend and (policy.status[level] == "censored" or trend.kind == "heavy-tailed"):
-            alike.setdefault(trend.kind, []).append((level, trend))
-    found = []
-    for (level, trend), *others in alike.values():
-        likewise = f" Likewise at ε = {listed([f'{policy.epsilons[i]:g}' for i, _ in others])}." if others else ""
-        found.append(
-            f"Over all time, {policy.policy}'s count at ε = {policy.epsilons[level]:g} {trend.in_words}.{likewise}"
+def _count_notes(policy: str, counts: list[Count]) -> Iterator[str]:
+    if infinite := [count for count in counts if count.all_time == "infinite"]:
+        count = max(infinite, key=lambda count: count.epsilon)
+        yield (
+            f"{policy} has infinitely many bad rounds over all time, in expectation, at ε = {count.epsilon:g} and "
+            f"below: {count.reason}."
         )
-    if found:
-        level = next(iter(alike.values()))[0][0]
-        lower = ", so its runs were cut off and give a lower estimate" if result.horizon == math.inf else ""
-        found.insert(0, f"For {policy.policy}, {policy.outlooks[level][1]}{lower}.")
-    return ["\n".join(found)] if found else []
-
-
-def _censoring(policy: PolicyResult, level: int) -> str:
-    cut = policy.censoring(level)
-    why = policy.outlooks[level][1] or "a bound could not yet show that they were finished"
-    bound = policy.left_out[level]
-    included = f" They left out at most {number(bound)}, which the interval includes." if bound < math.inf else ""
-    return (
-        f"{policy.policy} at ε = {policy.epsilons[level]:g} is a lower estimate: {100 * cut['share']:.3g}% of runs "
-        f"were cut off, typically at round {cut['round_reached']:.2g}, as {why}. The last tenfold rise in rounds "
-        f"added {number(cut['last_decade_added'])}.{included}"
-    )
+    for count in counts:
+        if count.status == "censored" and count.all_time != "unknown":
+            cut, why = count.censoring(), count.reason or "a bound could not yet show that they were finished"
+            bound = f" They left out at most {number(count.remainder)}, which the interval includes."
+            yield (
+                f"{policy} at ε = {count.epsilon:g} is a lower estimate: {percent(cut['share'])} of runs were cut off, "
+                f"typically at round {cut['round_reached']:.2g}, as {why}. The last tenfold rise in rounds added "
+                f"{number(cut['last_decade_added'])}.{bound if count.remainder < math.inf else ''}"
+            )
+    # A line for each kind of trend, with the figures of its least ε. With a horizon, only a heavy tail is news.
+    by_kind: dict[str, list[Count]] = {}
+    for count in sorted(counts, key=lambda count: count.epsilon):
+        if count.trend and (count.status == "censored" or count.trend.kind == "heavy-tailed"):
+            by_kind.setdefault(count.trend.kind, []).append(count)
+    lines: list[str] = []
+    for count, *others in by_kind.values():
+        if not lines:
+            lower = ", so its runs were cut off and give a lower estimate" if count.status == "censored" else ""
+            lines.append(f"For {policy}, {count.reason}{lower}.")
+        likewise = f" Likewise at ε = {listed([f'{each.epsilon:g}' for each in others])}." if others else ""
+        lines.append(f"Over all time, {policy}'s count at ε = {count.epsilon:g} {count.trend}.{likewise}")
+    if lines:
+        yield "\n".join(lines)

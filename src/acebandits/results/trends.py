@@ -30,8 +30,7 @@ class Trend:
     def to_dict(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 
-    @property
-    def in_words(self) -> str:
+    def __str__(self) -> str:
         """To follow "the count"."""
         earlier, last = self.added
         rises = (
