@@ -36,7 +36,7 @@ from .live.experiment import Experiment as Experiment
 from .live.experiments import Experiments as Experiments
 from .live.storage.database import StorageError as StorageError
 from .planning.planner import plan as plan
-from .planning.plans import Plan as Plan
+from .planning.report import Plan as Plan
 from .policies.builtin.bayes_ucb import BayesUCB as BayesUCB
 from .policies.builtin.beta_thompson import BetaThompson as BetaThompson
 from .policies.builtin.contextual_thompson import ContextualThompson as ContextualThompson

@@ -14,7 +14,8 @@ def drive(plan, outcome, run, rng):
     if outcome.kind == "policy":
         options |= {"update_every": schedule.update_every, **plan.earlier_totals}
     agent = ace.Agent(outcome.policy, scenarios.names, seed=run, cap=scenarios.scale, clock=lambda: now[0], **options)
-    place, (orders, shares) = {name: arm for arm, name in enumerate(scenarios.names)}, scenarios.orders_by_band
+    place = {name: arm for arm, name in enumerate(scenarios.names)}
+    orders, shares = scenarios.order_values, scenarios.band_shares
     step = np.gcd.reduce([schedule.unit, round(schedule.update_every), round(schedule.window or 0)])
     lost, bad, certain = 0.0, 0.0, np.inf
     for start in range(0, looks * schedule.unit, step):
@@ -42,9 +43,9 @@ def drive(plan, outcome, run, rng):
 
 def compared(plan, outcome):
     """The plan's figures and a live agent's, by run: loss, bad days, day of proof, proof, and a bad ending."""
-    rng, found = np.random.default_rng(1), outcome.trajectories
+    rng, found = np.random.default_rng(1), outcome.runs
     real = np.array([drive(plan, outcome, run, rng) for run in range(len(plan.scenarios))])
-    planned = np.column_stack([found.lost[:, -1], found.bad_days[:, -1], found.certain_day, found.is_wrong])
+    planned = np.column_stack([found.lost, found.bad_days, found.certain_day, found.is_wrong])
     never = outcome.test_days + plan.schedule.in_days(1)
     return [
         np.column_stack([each[:, :2], each[:, 2].clip(max=never), np.isfinite(each[:, 2]), each[:, 3]])

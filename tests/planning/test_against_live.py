@@ -14,7 +14,7 @@ from acebandits.files import write_csv
 from acebandits.inference import evidence
 from acebandits.inference.sequential import SequentialTest
 from acebandits.inference.status import status
-from acebandits.planning.trajectories import _leaders
+from acebandits.planning.runs import _leaders
 
 PULLS, SUMS = [[5000, 5000], [1000, 19_000]], [[400, 440], [20, 420]]
 COUNTS = "variant,visitors,conversions\ncontrol,300,60\nb,300,108\nc,300,132\n"

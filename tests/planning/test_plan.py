@@ -12,9 +12,9 @@ from scipy.stats import binom
 import acebandits as ace
 from acebandits.planning import wording
 from acebandits.planning.outcomes import Outcome, share_of
-from acebandits.planning.report import arm_table, document
+from acebandits.planning.report import arm_table
+from acebandits.planning.runs import Runs
 from acebandits.planning.schedule import Schedule
-from acebandits.planning.trajectories import Trajectories
 from acebandits.planning.wording import assumptions, on_moving_rates
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -37,7 +37,7 @@ def counts(tmp_path):
 )
 def test_a_badly_uneven_split_is_pointed_out(counts, rows, warned):
     plan = ace.plan(counts(rows), **QUICK | {"runs": 20})
-    assert len(plan.to_dict()["cautions"]) == str(document(plan)).count("badly uneven") == warned
+    assert len(plan.to_dict()["cautions"]) == str(plan.document()).count("badly uneven") == warned
 
 
 def test_the_required_size_in_each_form(counts):
@@ -86,14 +86,16 @@ def test_a_policy_that_takes_turns_is_certain_as_a_live_status_would_be():
         (UNSEEN, {"baseline": 0.03, "per_day": 100}, "too_little_traffic", "for a blind pick"),
         ("a,20000,600\nb,20000,900\n", {}, "already_settled", "ship 'b'"),
         ("a,40000,8000\nb,40000,7600\n", {"runs": 100}, "already_settled", "keep 'a'"),
-        ("a,20000,900\nb,20000,600\n", {}, "already_settled", "keep 'a'"),
+        ("a,1e6,30000\nb,1e6,30200\n", {"runs": 20}, "already_settled", "'a', or ship the leader 'b'"),
+        (UNSEEN, {"baseline": "3%", "lift": "400%", "runs": 20}, "already_settled", "No lift that matters is likely"),
+        (UNSEEN, {"baseline": "3%", "policies": "kl-ucb", "ab_days": 28}, "ab_test", "kl-ucb is ruled out, as under a"),
     ],
 )
 def test_the_recommendation(counts, rows, options, verdict, words):
     plan = ace.plan(counts(rows), **QUICK | options)
     assert plan.advice.verdict == verdict
     assert words in plan.recommendation
-    assert len(re.findall(r"\.( |$)", plan.recommendation)) in (2, 3, 4, 5)
+    assert len(re.findall(r"\.( |$)", plan.recommendation)) in range(2, 7)
     assert not re.search(r"ε|epsilon(?!-)|regret|\barms?\b", plan.recommendation)
     assert ("--policy uniform" in plan.command) == (plan.advice.choice.kind == "ab_test")
 
@@ -105,16 +107,29 @@ def test_a_policy_that_fails_when_rates_move_is_never_advised(counts):
     both = ace.plan(counts(UNSEEN), **QUICK | {"policies": ["beta-thompson", "tracking-thompson"]}, baseline="3%")
     assert both.policies[0].lost.high < both.policies[1].lost.low
     assert both.advice.choice.policy == "tracking-thompson"
-    assert "beta-thompson loses less if rates are steady, but" in " ".join(on_moving_rates(both))
+    assert "beta-thompson loses less if rates are steady, but" in on_moving_rates(both)
+
+
+def test_traffic_is_not_blamed_for_a_test_that_was_cut_short(counts):
+    greedy = {"policies": "epsilon-greedy:rate=0", "per_day": 3000, "days": 210, "ab_days": 1, "spread": "40%"}
+    plan = ace.plan(counts(UNSEEN), **QUICK | greedy, update_every="1m", baseline="3%")
+    assert plan.least_risk > 0.1
+    assert plan.advice.verdict != "too_little_traffic"
+
+
+def test_a_variant_that_has_never_converted_is_not_the_files_leader(counts):
+    plan = ace.plan(counts("control,5000,150\nnew,0,0\n"), **QUICK | {"runs": 20})
+    assert [outcome.name for outcome in plan.no_tests] == ["No test: keep 'control'"]
 
 
 def test_it_says_why_to_test_where_shipping_untested_loses_less():
     plan = ace.plan(EXAMPLES / "headlines.csv", **QUICK)
     choice, untested, scenarios = plan.advice.choice, plan.no_tests[-1], plan.scenarios
     price = choice.lost.mean - untested.lost.mean
-    gain = untested.lost.mean / 28 - 8000 * np.take_along_axis(scenarios.gaps, choice.trajectories.leaders, 1).mean()
+    gain = untested.lost.mean / 28 - 8000 * np.take_along_axis(scenarios.gaps, choice.runs.shipped[:, None], 1).mean()
+    days = math.ceil(price / gain)
     assert (
-        f"still worth it if the winner stays up: the better pick earns that back about {math.ceil(price / gain)} days"
+        f"worth it if the winner stays up: on average, the better pick earns that back about {days} days"
         in plan.recommendation
     )
 
@@ -123,7 +138,11 @@ def test_a_plan_of_hours_is_a_plan_of_days_run_faster(counts):
     asked = QUICK | {"runs": 40, "baseline": "3%"}
     days = ace.plan(counts(UNSEEN), **asked | {"days": 14}, update_every="12h", window="1d")
     hours = ace.plan(
-        counts(UNSEEN), **asked | {"days": None, "per_day": 192_000}, hours=14, update_every="30m", window="1h"
+        counts(UNSEEN),
+        **asked | {"days": None, "per_day": 192_000, "ab_days": 14 / 24},
+        hours=14,
+        update_every="30m",
+        window="1h",
     )
     assert hours.policies[0].lost.mean == pytest.approx(days.policies[0].lost.mean, rel=0.15)
     assert hours.ab_test.bad_days.mean * 24 == pytest.approx(days.ab_test.bad_days.mean)
@@ -135,7 +154,7 @@ def test_frequent_updates_are_thinned_out_but_keep_up_with_what_is_known():
     times = Schedule.of(8000, 28, None, "1m", None).update_times
     assert len(times) < 300
     assert np.all(np.diff(times) <= np.maximum(0.04 * times[:-1] + 1, 6))
-    assert Schedule.of(8000, 3, None, "daily", "36h").update_times.tolist() == [16_000]
+    assert Schedule.of(8000, 3, None, "1d", "36h").update_times.tolist() == [16_000]
 
 
 def test_the_shorter_ab_test_is_the_cheapest_safe_one(counts):
@@ -176,7 +195,7 @@ def test_the_figures_in_a_row_are_capped_alike(tmp_path):
 
 def test_quantiles_of_days_and_shares_have_exact_intervals():
     days = np.append(np.arange(1.0, 86), [np.inf] * 15)
-    outcome = Outcome("", "policy", "", 0, Trajectories(None, None, None, days, None, None, None), None)
+    outcome = Outcome("", "policy", "", 0, Runs(*[days] * len(Runs._fields)), None)
     assert outcome.certain_by(0.5) == (50, 40, 61)
     assert outcome.certain_by(0.9) == (None, 84, None)
     assert share_of(np.zeros(100, bool)).high == pytest.approx(1 - 0.025**0.01)
@@ -199,11 +218,12 @@ def test_the_seed_alone_decides_the_numbers(counts):
 
 
 def test_runs_that_are_played_in_groups_keep_their_own_truths(monkeypatch, counts):
-    monkeypatch.setattr("acebandits.planning.trajectories._COMPARISONS_AT_ONCE", 1000)
+    monkeypatch.setattr("acebandits.planning.runs._COMPARISONS_AT_ONCE", 1000)
     plan = ace.plan(counts(UNSEEN), baseline="3%", **QUICK | {"runs": 22}, ab_days=28)
-    trajectories = plan.ab_test.trajectories
-    assert trajectories.lost[:, -1] == pytest.approx(224_000 * plan.scenarios.gaps.mean(axis=1), rel=0.02)
-    assert trajectories.conversions_lost == pytest.approx(trajectories.lost)
+    runs = plan.ab_test.runs
+    assert runs.lost == pytest.approx(224_000 * plan.scenarios.gaps.mean(axis=1), rel=0.02)
+    assert runs.conversions_lost == pytest.approx(runs.lost)
+    assert runs.lost_so_far[-1] == pytest.approx(runs.lost.mean())
 
 
 @pytest.mark.parametrize(
@@ -219,7 +239,7 @@ def test_runs_that_are_played_in_groups_keep_their_own_truths(monkeypatch, count
         (TWO, ["--lift", "5%", "--epsilon", "0.01"], "only one"),
         (TWO, ["--epsilon", "5"], "no variant can differ"),
         (TWO, ["--baseline", "3"], "below 100%"),
-        (TWO, ["--update-every", "1"], "such as 5m"),
+        (TWO, ["--update-every", "1"], "give a length such as"),
         (TWO, ["--update-every", "5w"], "would never come"),
         (TWO, ["--window", "28d"], "no window would close"),
         (TWO, ["--window", "3d", "--ab-days", "3"], "during the A/B test"),

@@ -16,7 +16,7 @@ from acebandits.planning.scenarios import Scenarios
 def scenarios_of(folder, text, cap=None, **options):
     (folder / "arms.csv").write_text(text)
     totals = ace.read_totals(folder / "arms.csv", **options)
-    return Scenarios.of(totals, baseline=None, spread=0.15, cap=cap, runs=4000, seed=1)
+    return Scenarios(totals, baseline=None, spread=0.15, cap=cap, runs=4000, seed=1)
 
 
 def test_the_textbook_size():
@@ -70,18 +70,19 @@ def test_revenue_is_unsure_of_both_rate_and_order(tmp_path):
     text = "variant,visitors,conversions,revenue\na,10000,300,15000\nb,10000,200,20000\nnew,0,0,0\n"
     scenarios = scenarios_of(tmp_path, text, metric="revenue")
     assert scenarios.means.mean(axis=0)[:2] == pytest.approx([1.5, 2.0], rel=0.03)
-    doubts = [np.log(part[:, 0]).std() for part in (scenarios.rates, scenarios.order_values)]
+    doubts = [np.log(part[:, 0]).std() for part in (scenarios.rates, scenarios.means / scenarios.rates)]
     assert doubts == pytest.approx([(0.97 / 300) ** 0.5, 0.75 / 300**0.5], rel=0.1)
     assert scenarios.scale == 380
-    assert scenarios.mean_orders == pytest.approx(np.minimum(scenarios.order_values, 380))
-    assert scenarios.orders_by_band[0].max() <= 380
+    assert scenarios.order_values.max() <= 380
+    wanted = np.geomspace([5, 10, 20], [300, 379, 500], 50)
+    assert scenarios.orders.values(wanted) @ scenarios.band_shares == pytest.approx(np.minimum(wanted, 380))
 
 
 def test_a_column_of_deviations_sets_the_noise(tmp_path):
     text = "variant,visitors,revenue,revenue sd\na,1e6,1.5e6,12\nb,1e6,1.6e6,12\n"
     scenarios = scenarios_of(tmp_path, text, cap=1e4)
     mean = scenarios.means[0, 0]
-    assert (mean, (mean * scenarios.square_per_mean[0] - mean**2) ** 0.5) == pytest.approx((1.5, 12), rel=0.04)
+    assert (mean, (mean * scenarios.square_per_mean(0) - mean**2) ** 0.5) == pytest.approx((1.5, 12), rel=0.04)
 
 
 def test_one_huge_order_sets_neither_the_cap_nor_the_winner(tmp_path):
@@ -117,15 +118,15 @@ def test_the_default_cap_leaves_the_better_variant_ahead(tmp_path, text, means):
     scenarios = scenarios_of(tmp_path, text, metric="revenue")
     assert scenarios.observed_means == pytest.approx(means, rel=0.0005)
     assert scenarios.observed_means[1] > scenarios.observed_means[0]
-    assert scenarios.leader == 1 or means[1] < 1.01 * means[0]
+    assert scenarios.means.mean(axis=0).argmax() == 1 or means[1] < 1.01 * means[0]
 
 
 def test_each_variant_keeps_its_own_orders(tmp_path):
     scenarios = scenarios_of(tmp_path, rows_of(**PREMIUM))
     assert scenarios.scale == 1500
     assert scenarios.means.mean(axis=0) == pytest.approx([1.5, 2.009], rel=0.03)
-    assert scenarios.means == pytest.approx(scenarios.rates * scenarios.order_values)
-    assert scenarios.square_per_mean == pytest.approx([50, (1379 * 50**2 + 21 * 1500**2) / 100_450], rel=0.25)
+    squares = [scenarios.square_per_mean(arm) for arm in (0, 1)]
+    assert squares == pytest.approx([50, (1379 * 50**2 + 21 * 1500**2) / 100_450], rel=0.25)
 
 
 def test_a_default_cap_that_changes_the_order_cuts_a_lone_order():

@@ -67,7 +67,7 @@ def plan(
     out
         A folder for a one-page report with plots.
     """
-    from acebandits.planning import planner, report
+    from acebandits.planning import planner
 
     totals = source.totals()
     if options.warm_start and source.arms:  # The command that it prints must read the same file in the same way.
@@ -80,4 +80,4 @@ def plan(
     if json:
         print_json(found.to_dict())
     else:
-        report.document(found).show()
+        found.document().show()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.bandits.bandit import arm_names
-from acebandits.errors import finite_number, require, whole_number
+from acebandits.errors import LimitError, finite_number, require, whole_number
 from acebandits.files.arms.files import read_totals
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
@@ -41,6 +41,7 @@ def checked_totals(arms: str | os.PathLike[str] | ArmTotals | Iterable[float], o
     require(
         count <= MAX_PLANNED_ARMS,
         f"{count:,} variants are too many to plan, and the limit is {MAX_PLANNED_ARMS}; pick some with `where=`.",
+        LimitError,
     )
     return replace(totals, names=live_names(map(on_one_line, totals.names)))
 

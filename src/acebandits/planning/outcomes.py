@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import bdtr, betaincinv
 
 from acebandits.jit.arrays import Array
-from acebandits.planning.trajectories import Trajectories
+from acebandits.planning.runs import Runs
 from acebandits.results.estimates import Estimate
+
+Kind = Literal["policy", "ab_test", "no_test"]
 
 
 class Day(NamedTuple):
@@ -25,26 +27,26 @@ class Day(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Outcome:
     name: str
-    kind: Literal["policy", "ab_test", "no_test"]
+    kind: Kind
     policy: str | None  # What to run live; None without a test.
     test_days: float  # For how long traffic is split.
-    trajectories: Trajectories
+    runs: Runs
     value: float | None  # Money for each unit of reward.
     under: Mapping[str, "Outcome"] = field(default_factory=dict)  # The same on fewer runs, by how the rates move.
 
     @cached_property
     def lost(self) -> Estimate:
         """Reward lost against the best arm: conversions, or revenue."""
-        return Estimate.of(self.trajectories.lost[:, -1])
+        return Estimate.of(self.runs.lost)
 
     @property
     def at_worst(self) -> "Outcome":
         """Under the rates, steady or moving, on which it loses most."""
-        return max(self, *self.under.values(), key=lambda outcome: float(outcome.lost.mean)) if self.under else self
+        return max([self, *self.under.values()], key=mean_loss)
 
     @property
     def conversions_lost(self) -> Estimate:
-        return Estimate.of(self.trajectories.conversions_lost[:, -1])
+        return Estimate.of(self.runs.conversions_lost)
 
     @property
     def money_lost(self) -> Estimate | None:
@@ -52,24 +54,24 @@ class Outcome:
 
     @property
     def bad_days(self) -> Estimate:
-        return Estimate.of(self.trajectories.bad_days[:, -1])
+        return Estimate.of(self.runs.bad_days)
 
     @cached_property
     def chance_wrong(self) -> Estimate:
-        return share_of(self.trajectories.is_wrong)
+        return share_of(self.runs.is_wrong)
 
     @property
     def chance_certain(self) -> Estimate:
-        return share_of(np.isfinite(self.trajectories.certain_day))
+        return share_of(np.isfinite(self.runs.certain_day))
 
     @property
     def needs_steady_rates(self) -> bool:
         """Whether its proof is that of a status which is told that rates are steady."""
-        return bool(self.trajectories.is_unpaired.mean() > 0.5)
+        return bool(self.runs.is_unpaired.mean() > 0.5)
 
     def certain_by(self, share: float) -> Day:
         """The day by which an ε-good arm is certain in this share of the runs."""
-        days = np.sort(self.trajectories.certain_day)
+        days = np.sort(self.runs.certain_day)
         days = np.concatenate([[min(days[0], 1)], days, [np.inf]])
         runs = len(days) - 2
         low, high = np.searchsorted(bdtr(np.arange(runs + 1), runs, share), [0.025, 0.975])
@@ -78,12 +80,12 @@ class Outcome:
 
     def saving_over(self, other: "Outcome") -> Estimate:
         """How much less reward it loses, compared on the runs that both played."""
-        runs = min(len(self.trajectories.lost), len(other.trajectories.lost))
-        return Estimate.of(other.trajectories.lost[:runs, -1] - self.trajectories.lost[:runs, -1])
+        both = min(len(self.runs.lost), len(other.runs.lost))
+        return Estimate.of(other.runs.lost[:both] - self.runs.lost[:both])
 
     def safety_over(self, other: "Outcome") -> Estimate:
         """How much less often it ends on a bad arm, compared run by run."""
-        return Estimate.of(other.trajectories.is_wrong.astype(float) - self.trajectories.is_wrong)
+        return Estimate.of(other.runs.is_wrong.astype(float) - self.runs.is_wrong)
 
     def to_dict(self, ab_test: "Outcome") -> dict[str, Any]:
         return {
@@ -103,6 +105,10 @@ class Outcome:
                 for key, moving in self.under.items()
             },
         }
+
+
+def mean_loss(outcome: Outcome) -> float:
+    return float(outcome.lost.mean)
 
 
 def share_of(events: Array) -> Estimate:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -12,16 +13,15 @@ from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
 from acebandits.inference.status import checked_control
 from acebandits.limits import MAX_POLICIES
+from acebandits.live.warm_start import read_warm_start
 from acebandits.planning import inputs
 from acebandits.planning.advice import ACCEPTED_RISK
-from acebandits.planning.outcomes import Outcome
-from acebandits.planning.plans import Plan
+from acebandits.planning.outcomes import Kind, Outcome
 from acebandits.planning.question import Question
+from acebandits.planning.report import Plan
+from acebandits.planning.runs import MOVING, Runs, play
 from acebandits.planning.scenarios import Scenarios
 from acebandits.planning.schedule import Schedule
-from acebandits.planning.traffic import MOVING, STEADY, Traffic
-from acebandits.planning.trajectories import Stage, Trajectories, ship
-from acebandits.planning.warm_start import WarmStart
 from acebandits.policies.builtin.uniform import Uniform
 from acebandits.policies.catalogue import Policies, labelled_policies
 from acebandits.policies.policy import Policy
@@ -31,8 +31,9 @@ from acebandits.simulation.parallel.progress import progress_bar
 
 # About this share of the traffic is split evenly under a floor.
 _EVEN_TRAFFIC = 0.2
-# Whether the file settles the question takes no simulation, so it need not rest on a few runs.
-_DRAWS_OF_RISK = 2000
+_POSTERIOR_DRAWS = 2000
+# A policy after its name in the plan, and the text that gives a live experiment the very same one.
+Candidate = tuple[str, str, Policy]
 
 
 def plan(
@@ -96,42 +97,74 @@ def plan(
         As in `simulate`. There are 1,000 runs by default, and fewer for many arms or updates.
     """
     totals = inputs.checked_totals(arms, file_options)
-    schedule = Schedule.of(per_day, days, hours, update_every, window)
-    control = checked_control(totals.names, None if control is None else inputs.on_one_line(control))
+    names, schedule = totals.names, Schedule.of(per_day, days, hours, update_every, window)
+    control = checked_control(names, None if control is None else inputs.on_one_line(control))
     seed = whole_number(seed, "the seed", 0, 2**64)
     draw = partial(
-        Scenarios.of,
+        Scenarios,
         totals,
         baseline=None if baseline is None else inputs.checked_baseline(baseline),
         spread=inputs.percentage(spread, "the spread"),
         cap=None if cap is None else inputs.positive(cap, "the cap"),
         seed=seed,
     )
-    scenarios = draw(runs=inputs.checked_runs(runs, schedule, len(totals.names)))
+    scenarios = draw(runs=inputs.checked_runs(runs, schedule, len(names)))
     require(value is None or not scenarios.orders, "revenue is money already; leave `value=` out.")
-    worth = 1.0 if scenarios.orders else None if value is None else inputs.positive(value, "the value of a conversion")
-    matters = inputs.checked_epsilon(scenarios, control, lift, epsilon)
-    earlier = WarmStart.of(arms, totals.names, file_options) if warm_start else None
-    question = Question(totals, scenarios, schedule, control, matters, seed, earlier)
-    ab_looks = None if ab_days is None else schedule.checked_looks(ab_days, "the length of the A/B test")
-    entrants = _entrants(question, policies)
-
+    value = 1.0 if scenarios.orders else None if value is None else inputs.positive(value, "the value of a conversion")
+    require(not warm_start or isinstance(arms, str | os.PathLike), "a warm start reads a file; give the arms as one.")
+    question = Question(
+        totals=totals,
+        scenarios=scenarios,
+        posterior=draw(runs=_POSTERIOR_DRAWS),
+        schedule=schedule,
+        control=control,
+        epsilon=inputs.checked_epsilon(scenarios, control, lift, epsilon),
+        value=value,
+        seed=seed,
+        earlier_totals=read_warm_start(str(arms), list(names), **file_options)[1] if warm_start else {},
+        warm_start={"warm_start": arms, **file_options} if warm_start else {},
+    )
+    ab_looks = None if ab_days is None else schedule.checked_test_length(ab_days)
+    candidates = _candidates(question, policies)
     with progress_bar(None, progress) as on_runs:
-        stage = Stage(question, worker_count(workers), on_runs)
-        played = tuple(
-            _outcome(name, "policy", text, schedule.days, partial(stage.play, policy), worth)
-            for name, text, policy in entrants
-        )
-        split = stage.play(Uniform(), leaders=schedule.looks)
-        tests = tuple(_ab_test(stage, looks, worth) for looks in _ab_lengths(question, split, ab_looks))
-    risk = float(question.is_bad(draw(runs=_DRAWS_OF_RISK).gaps[:, scenarios.leader]).mean())
-    no_tests = _no_tests(question, split, worth)
-    return Plan(**vars(question), policies=played, ab_tests=tests, no_tests=no_tests, leader_risk=risk)
+        return _compare(question, candidates, ab_looks, partial(play, question, worker_count(workers), on_runs))
 
 
-def _entrants(question: Question, policies: Policies | None) -> list[tuple[str, str, Policy]]:
-    """Each policy after its name in the plan, and the text that gives a live experiment the very same one."""
-    scenarios, entrants = question.scenarios, []
+def _compare(question: Question, candidates: list[Candidate], ab_looks: int | None, run: Callable[..., Runs]) -> Plan:
+    schedule, names = question.schedule, question.scenarios.names
+
+    def tried(kind: Kind, name: str, text: str, policy: Policy, looks: int) -> Outcome:
+        steady = Outcome(name, kind, text, schedule.in_days(looks), run(policy, looks), question.value)
+        return replace(steady, under={key: replace(steady, runs=run(policy, looks, key)) for key in MOVING})
+
+    def ab_test(looks: int) -> Outcome:
+        return tried("ab_test", f"A/B test for {schedule.length(schedule.in_days(looks))}", "uniform", Uniform(), looks)
+
+    def no_test(arm: str) -> Outcome:
+        name = f"No test: {'keep' if arm == question.control else 'ship'} {arm!r}"
+        return Outcome(name, "no_test", None, 0, run(Uniform(), 0, untested=names.index(arm)), question.value)
+
+    policies = tuple(tried("policy", *candidate, schedule.looks) for candidate in candidates)
+    planned = ab_looks or min(schedule.looks_in(question.required_size.days), schedule.looks)
+    ab_tests = [ab_test(planned)]
+    if ab_looks is None:  # A policy that beats only a needlessly long test has shown nothing.
+        longest = ab_tests[0].runs if planned == schedule.looks else run(Uniform(), schedule.looks)
+        if (cheapest := _cheapest_safe_length(schedule, longest, planned)) != planned:
+            ab_tests.append(ab_test(cheapest))
+    # Where the rates were given as the truth, there is nothing to guess.
+    guesses = dict.fromkeys([] if question.totals.counts is None else [question.control, question.leader])
+    return Plan(**vars(question), policies=policies, ab_tests=tuple(ab_tests), no_tests=tuple(map(no_test, guesses)))
+
+
+def _cheapest_safe_length(schedule: Schedule, longest: Runs, planned: int) -> int:
+    """Of an A/B test, in looks. `longest` lasts for the whole plan."""
+    losses = longest.lost_so_far + longest.top_gap * (schedule.visitors - schedule.look_times)
+    is_safe = longest.top_is_wrong <= max(ACCEPTED_RISK, longest.top_is_wrong[planned - 1])
+    return 1 + int(np.where(is_safe & (schedule.look_times > schedule.unheard), losses, np.inf).argmin())
+
+
+def _candidates(question: Question, policies: Policies | None) -> list[Candidate]:
+    scenarios, candidates = question.scenarios, []
     setting = Setting(
         len(scenarios.names), scenarios.scale, epsilons=(question.epsilon,), horizon=question.schedule.visitors
     )
@@ -143,8 +176,8 @@ def _entrants(question: Question, policies: Policies | None) -> list[tuple[str, 
     for labelled, given in zip(labelled_policies(policies), as_given, strict=True):
         suited = labelled.policy.suited_to(setting)
         text = str(suited) if suited.is_built_in() else given if isinstance(given, str) else f"YOUR_FILE.py:{suited}"
-        entrants.append((str(labelled), text, suited))
-    return entrants
+        candidates.append((str(labelled), text, suited))
+    return candidates
 
 
 def _usual_policies(scenarios: Scenarios) -> dict[str, str]:
@@ -158,54 +191,3 @@ def _usual_policies(scenarios: Scenarios) -> dict[str, str]:
         f"Thompson sampling with a {100 * floor:g}% floor": f"{thompson}:min_share={floor}",
         "top-two Thompson sampling": "top-two-thompson",
     }
-
-
-def _outcome(
-    name: str,
-    kind: Literal["policy", "ab_test"],
-    policy: str,
-    days: float,
-    play: Callable[[Traffic], Trajectories],
-    worth: float | None,
-) -> Outcome:
-    under = {traffic.key: Outcome(name, kind, policy, days, play(traffic), worth) for traffic in MOVING}
-    return Outcome(name, kind, policy, days, play(STEADY), worth, under)
-
-
-def _ab_test(stage: Stage, looks: int, worth: float | None) -> Outcome:
-    def play(traffic: Traffic) -> Trajectories:
-        test = stage.play(Uniform(), traffic, looks)
-        return ship(stage.question, test, looks, test.leaders[:, -1], traffic)
-
-    schedule = stage.question.schedule
-    days = schedule.in_days(looks)
-    return _outcome(f"A/B test for {schedule.length(days)}", "ab_test", "uniform", days, play, worth)
-
-
-def _ab_lengths(question: Question, split: Trajectories, given: int | None) -> list[int]:
-    """In looks: that of the test which the lift calls for, and then that of the cheapest safe one."""
-    schedule = question.schedule
-    if given is not None:
-        require(schedule.counted(given), "no window would close during the A/B test; make the test longer.")
-        return [given]
-    lengths = np.array([looks for looks in range(1, schedule.looks + 1) if schedule.counted(looks)])
-    planned = min(schedule.looks_in(question.required_size.days), schedule.looks)
-    gaps = np.take_along_axis(question.scenarios.gaps, split.leaders, axis=1)
-    risks = question.is_bad(gaps).mean(axis=0)
-    shipped = schedule.visitors - schedule.look_times
-    losses = split.lost[:, 1:].mean(axis=0) + gaps.mean(axis=0) * shipped
-    # A policy that beats only a needlessly long test has shown nothing.
-    safe = lengths[risks[lengths - 1] <= max(ACCEPTED_RISK, risks[planned - 1])]
-    return list(dict.fromkeys([planned, int(safe[losses[safe - 1].argmin()])]))
-
-
-def _no_tests(question: Question, split: Trajectories, worth: float | None) -> tuple[Outcome, ...]:
-    scenarios = question.scenarios
-    if question.totals.counts is None:  # The rates were given as the truth, so there is nothing to guess.
-        return ()
-
-    def showing(arm: int) -> Outcome:
-        name = f"No test: {'keep' if scenarios.names[arm] == question.control else 'ship'} {scenarios.names[arm]!r}"
-        return Outcome(name, "no_test", None, 0, ship(question, split, 0, np.full(len(scenarios), arm)), worth)
-
-    return tuple(map(showing, dict.fromkeys([scenarios.names.index(question.control), scenarios.leader])))

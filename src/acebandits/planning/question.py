@@ -7,12 +7,11 @@ from statistics import NormalDist
 import numpy as np
 
 from acebandits.files.arms.totals import ArmTotals
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Array
 from acebandits.live.settings import Options
 from acebandits.maths.threshold import exceeds
 from acebandits.planning.scenarios import Scenarios
 from acebandits.planning.schedule import Schedule
-from acebandits.planning.warm_start import WarmStart
 
 SIGNIFICANCE = 0.05  # Two-sided.
 POWER = 0.8
@@ -53,18 +52,18 @@ class Size:
 @dataclass(frozen=True, eq=False)
 class Question:
     totals: ArmTotals
-    scenarios: Scenarios
+    scenarios: Scenarios  # One for each run.
+    posterior: Scenarios  # Many more, for what needs no simulation and so need not rest on a few runs.
     schedule: Schedule
     control: str
     epsilon: float  # The smallest lift that matters, in reward a visitor.
+    value: float | None  # Money for each unit of reward.
     seed: int
-    warm_start: WarmStart | None
+    # With a warm start: what policies start from, and the options of `live create` that read the same.
+    earlier_totals: Options
+    warm_start: dict[str, object]
 
-    @property
-    def earlier_totals(self) -> Options:
-        return self.warm_start.totals if self.warm_start else Options()
-
-    def is_bad(self, gaps: Table) -> np.ndarray:
+    def is_bad(self, gaps: Array) -> Array:
         return np.asarray(exceeds(gaps / self.scenarios.scale, self.epsilon / self.scenarios.scale))
 
     @property
@@ -72,8 +71,18 @@ class Question:
         return float(self.scenarios.usual_means[self.scenarios.names.index(self.control)])
 
     @property
+    def leader(self) -> str:
+        """The arm to ship without any test. One that has never converted could lead only by the prior's skew."""
+        expected = np.where(self.totals.means > 0, self.posterior.means.mean(axis=0), 0)
+        return self.totals.names[expected.argmax()] if expected.any() else self.control
+
+    def risk_of(self, arm: str) -> float:
+        """The chance that it is more than ε below the best."""
+        return float(self.is_bad(self.posterior.gaps[:, self.totals.names.index(arm)]).mean())
+
+    @property
     def blind_risk(self) -> float:
-        """The chance that an arm picked by lot is more than ε below the best."""
+        """The same for an arm picked by lot."""
         return float(self.is_bad(self.scenarios.gaps).mean())
 
     @property
@@ -84,14 +93,13 @@ class Question:
     @property
     def size_for_leader(self) -> Size | None:
         """The fixed A/B test that finds the lift of the file's leader, if that is above the control."""
-        lift = float(self.scenarios.usual_means[self.scenarios.leader]) - self.control_mean
-        is_shown = self.totals.means[self.scenarios.leader] > 0 and lift > 1e-6 * self.control_mean
-        return self._size(lift) if is_shown else None
+        lift = float(self.scenarios.usual_means[self.scenarios.names.index(self.leader)]) - self.control_mean
+        return self._size(lift) if lift > 1e-6 * self.control_mean else None
 
     def _size(self, lift: float) -> Size:
         """`lift` is in reward a visitor. Where there is no room for it above the control, it is a drop."""
         scenarios, mean, arms = self.scenarios, self.control_mean, len(self.scenarios.names)
-        square_per_mean = float(scenarios.square_per_mean[scenarios.names.index(self.control)])
+        square_per_mean = scenarios.square_per_mean(scenarios.names.index(self.control))
         other = mean + lift if mean + lift <= scenarios.scale else mean - lift
         plain, corrected = (
             visitors_per_arm(mean, other, square_per_mean=square_per_mean, significance=SIGNIFICANCE / tests)

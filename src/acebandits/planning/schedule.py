@@ -1,20 +1,18 @@
 """When the status is read and the policy is updated, counted in visitors."""
 
 import math
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from acebandits.errors import InputError, finite_number, require, whole_number
+from acebandits.errors import finite_number, require, whole_number
 from acebandits.jit.arrays import Ints
 from acebandits.limits import MAX_PLANNED_DAYS
 from acebandits.live.settings import as_length, seconds
 from acebandits.reporting.formats import plural
 
 HOUR, DAY = 3600, 86_400
-_WORDS = {"hourly": "1h", "daily": "1d", "weekly": "1w"}
 # An update is skipped unless it adds this share to the visitors known, who count as at least so many.
 _LEAST_NEWS, _LEAST_KNOWN = 0.04, 100
 
@@ -42,8 +40,8 @@ class Schedule:
             whole_number(per_day, "the number of visitors a day", 1, 10**9),
             looks,
             unit,
-            _length(update_every or ("1d" if unit == DAY else "10m"), "the time between updates"),
-            None if window is None else _length(window, "the window"),
+            seconds(str(update_every or ("1d" if unit == DAY else "10m")), "the time between updates"),
+            None if window is None else seconds(str(window), "the window"),
         )
         length = schedule.length(schedule.days)
         require(schedule.per_day * unit >= DAY, "there is less than one visitor an hour; plan in days.")
@@ -54,20 +52,19 @@ class Schedule:
         require(schedule.counted(looks), f"no window would close in {length}; shorten it, or plan for longer.")
         return schedule
 
-    def cut_to(self, looks: int) -> Self:
-        return replace(self, looks=looks)
-
     def in_days(self, looks: Any) -> Any:
         return looks if self.unit == DAY else looks / 24
 
     def looks_in(self, days: float) -> int:
         return math.ceil(round(days * DAY / self.unit, 6))
 
-    def checked_looks(self, days: float, what: str) -> int:
-        """A plan of hours takes a part of a day."""
-        if self.unit == DAY:
-            return whole_number(days, f"{what} in days", 1, self.looks)
-        return whole_number(self.looks_in(finite_number(days, what)), f"{what} in hours", 1, self.looks)
+    def checked_test_length(self, days: float) -> int:
+        """In looks. A plan of hours takes a part of a day."""
+        what = "the length of the A/B test"
+        looks = days if self.unit == DAY else self.looks_in(finite_number(days, what))
+        looks = whole_number(looks, f"{what} in {self.noun}s", 1, self.looks)
+        require(self.counted(looks), "no window would close during the A/B test; make the test longer.")
+        return looks
 
     @property
     def days(self) -> float:
@@ -113,21 +110,8 @@ class Schedule:
         looks = self.looks_in(days)
         return plural(looks, self.noun) if looks <= max(self.looks, 72) else plural(math.ceil(days), "day")
 
-    def moment(self, days: float) -> str:
-        return f"{self.noun} {self.looks_in(days)}"
-
     @property
     def rhythm(self) -> str:
         text = as_length(self.update_every)
         unit = {"d": "day", "h": "hour", "m": "minute", "s": "second"}[text[-1]]
         return f"every {unit}" if text[:-1] == "1" else f"every {text[:-1]} {unit}s"
-
-
-def _length(given: str, what: str) -> float:
-    """As a live experiment reads it, or with the unit spelt out."""
-    text = str(given).strip().lower()
-    text = re.sub(r"(?<=[\d ][mhdw])(in|inute|our|ay|eek)s?$", "", _WORDS.get(text, text))
-    try:
-        return seconds(text, what)
-    except InputError:
-        raise InputError(f"{what} is {given!r}; give a length such as 5m, 6h or 7d.") from None

@@ -1,18 +1,17 @@
 """A plan in plain words."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from acebandits.inference.wording import points
-from acebandits.planning.advice import DATABASE, Comparison
+from acebandits.planning.advice import DATABASE, SETTLED_RISK, Comparison, Failure
 from acebandits.planning.orders import Orders
 from acebandits.planning.outcomes import Outcome
 from acebandits.planning.question import Size
-from acebandits.planning.traffic import STEADY
-from acebandits.reporting.formats import chance, listed, number, percent, roughly, with_interval
+from acebandits.planning.runs import MOVING
+from acebandits.reporting.formats import chance, listed, number, percent, roughly
 from acebandits.results.estimates import Estimate
 
 _chance = partial(chance, in_words=True)
@@ -45,125 +44,137 @@ def lift(plan: Comparison) -> str:
     return percent(plan.epsilon / plan.control_mean) if plan.control_mean else points(plan.epsilon)
 
 
-def estimate(found: Estimate, form: Callable[[float], str]) -> str:
-    return with_interval(found.mean, found.low, found.high, form)
-
-
 def recommendation(plan: Comparison) -> str:
     """A few sentences."""
-    return " ".join(filter(None, [_advice(plan), _against_no_test(plan)]))
+    verdict = plan.advice.verdict
+    if verdict == "already_settled":
+        return f"{_settled(plan)} If you still want a test, {_run_anyway(plan)}"
+    if verdict == "too_little_traffic":
+        sentences = [_too_little_traffic(plan), f"If you go ahead anyway, {_run_anyway(plan)}"]
+    else:
+        sentences = [_advice(plan), _proof(plan, plan.advice.choice)]
+    return " ".join(filter(None, [*sentences, _against_no_test(plan)]))
+
+
+def _settled(plan: Comparison) -> str:
+    arm, text = plan.leader, f"Your counts settle it already: ship {plan.leader!r}."
+    if plan.risk_of(plan.control) <= SETTLED_RISK:
+        ahead = "" if plan.leader == plan.control else f", or ship the leader {plan.leader!r}"
+        arm, text = plan.control, f"No lift that matters is likely, so you can keep {plan.control!r}{ahead}."
+    return f"{text} The chance that {arm!r} is more than {lift(plan)} below the best is {_chance(plan.risk_of(arm))}."
+
+
+def _too_little_traffic(plan: Comparison) -> str:
+    length, guess = plan.schedule.length, f"{_chance(plan.blind_risk)} for a blind pick"
+    if plan.no_tests and (risk := plan.no_tests[-1].chance_wrong.mean) <= plan.least_risk:
+        guess = f"{_chance(risk)} for going with {plan.leader!r} today"
+    return (
+        f"The traffic is too small to tell: after {length(plan.schedule.days)}, even the safest test's chance of "
+        f"ending on a variant more than {lift(plan)} below the best is {_chance(plan.least_risk)}, against {guess}. "
+        f"A full A/B test would take {length(plan.required_size.days)}, so plan for longer, or try fewer and bolder "
+        "variants."
+    )
+
+
+def _run_anyway(plan: Comparison) -> str:
+    _, choice, rival = plan.advice
+    return f"run {_called(choice)}, which should bring {_saving(plan, choice, rival)}."
 
 
 def _advice(plan: Comparison) -> str:
-    length = plan.schedule.length
     verdict, choice, rival = plan.advice
-    bad, leader = f"a variant more than {lift(plan)} below the best", plan.scenarios.names[plan.scenarios.leader]
-    saving = _saving(plan, choice, rival)
-    if verdict == "already_settled":
-        return (
-            f"Your counts settle it already: {'keep' if leader == plan.control else 'ship'} {leader!r}. "
-            f"The chance that it is {bad} is {_chance(plan.leader_risk)}. "
-            f"If you still want a test, run {_called(choice)}, which should bring {saving}."
-        )
-    if verdict == "too_little_traffic":
-        risk = plan.least_risk
-        guess = f"{_chance(plan.blind_risk)} for a blind pick"
-        if plan.no_tests and (now := plan.no_tests[-1].chance_wrong.mean) <= risk:
-            guess = f"{_chance(now)} for going with {leader!r} today"
-        return (
-            f"The traffic is too small to tell: after {length(plan.schedule.days)}, even the safest test's chance of "
-            f"ending on {bad} is {_chance(risk)}, against {guess}. "
-            f"A full A/B test would take {length(plan.required_size.days)}, so plan for longer, or try fewer and "
-            f"bolder variants. If you go ahead anyway, run {_called(choice)}, which should bring {saving}."
-        )
+    length, saving = plan.schedule.length(choice.test_days), _saving(plan, choice, rival)
     if verdict == "ab_test":
-        other = "that policy"
-        opening = (
-            f"A plain A/B test is the better choice: split the traffic evenly for {length(choice.test_days)} and "
-            f"then ship the winner, which is simple and should bring {saving}."
-        )
+        text = f"A plain A/B test is the better choice: split the traffic evenly for {length}, then ship the leader."
+        if rival.lost.mean < choice.lost.mean and (failure := plan.failure(rival)):
+            return f"{text} {_called(rival, capital=True)} is ruled out, as {_fault(failure)}."
+        text += f" That is simple, and should bring {saving}."
     else:
-        other = "that test"
         if rival is not plan.ab_test:
-            other = "the latter"
-            saving = f"{_saving(plan, choice, plan.ab_test)}, and {_saving(plan, choice, rival, False)}"
-        opening = f"Run {_called(choice)} for the {length(plan.schedule.days)}: it should bring {saving}."
+            saving = f"{_saving(plan, choice, plan.ab_test)}, and {saving}"
+        text = f"Run {_called(choice)} for the {length}: it should bring {saving}."
     own, theirs = (_chance(outcome.chance_wrong.mean) for outcome in (choice, rival))
-    risks = f"Its chance of ending on {bad} is {own}, {'as' if own == theirs else f'against {theirs}'} for {other}."
-    return f"{opening} {risks} {_proof(plan, choice)}"
+    risks = f"{own}, {'as' if own == theirs else f'against {theirs}'} for the latter"
+    return f"{text} Its chance of ending on a variant more than {lift(plan)} below the best is {risks}."
 
 
 def _against_no_test(plan: Comparison) -> str:
     """Why to test, where going with the file's leader today would lose less within the plan."""
-    verdict, choice, _ = plan.advice
-    if not plan.no_tests or verdict == "already_settled":
+    if not plan.no_tests:
         return ""
-    untested, leader = plan.no_tests[-1], plan.scenarios.names[plan.scenarios.leader]
-    price, gain = float(untested.saving_over(choice).mean), plan.gain_after_test
+    choice, untested, means = plan.advice.choice, plan.no_tests[-1], plan.scenarios.means
+    price = float(untested.saving_over(choice).mean)
     if price <= (0 if plan.scenarios.orders else 0.5):
         return ""
-    unit = "less in revenue" if plan.scenarios.orders else "fewer conversions"
     text = (
-        f"{'Keeping' if leader == plan.control else 'Shipping'} {leader!r} untested would lose about {roughly(price)} "
-        f"{unit} within the plan, with a chance of {_chance(untested.chance_wrong.mean)} that it is over {lift(plan)} "
-        "below the best."
+        f"{'Keeping' if plan.leader == plan.control else 'Shipping'} {plan.leader!r} untested would lose about "
+        f"{roughly(price)} {'less in revenue' if plan.scenarios.orders else 'fewer conversions'} within the plan, with "
+        f"a chance of {_chance(untested.chance_wrong.mean)} that it is over {lift(plan)} below the best."
     )
-    if gain.low <= 0 or (days := price / float(gain.mean)) > _LONGEST_PAYBACK_DAYS:
-        return f"{text} A test this small is unlikely to earn that back, so run it only if you need the evidence."
-    payback = plan.schedule.length(max(days, plan.schedule.in_days(1)))
-    worth = "Testing is still worth it if the winner stays up"
-    return f"{text} {worth}: the better pick earns that back about {payback} after the plan ends."
+    after_test, without = (means[np.arange(len(means)), outcome.runs.shipped] for outcome in (choice, untested))
+    daily_gain = Estimate.of((after_test - without) * plan.schedule.per_day)
+    if daily_gain.low <= 0 or (days := price / float(daily_gain.mean)) > _LONGEST_PAYBACK_DAYS:
+        return f"{text} The test may never earn that back, so run it only if you need the evidence."
+    return (
+        f"{text} Testing is still worth it if the winner stays up: on average, the better pick earns that back about "
+        f"{plan.schedule.length(max(days, plan.schedule.in_days(1)))} after the plan ends."
+    )
 
 
-def on_moving_rates(plan: Comparison) -> list[str]:
+def on_moving_rates(plan: Comparison) -> str:
     """What was tried, and why a policy that is cheap on steady rates was passed over."""
-    said = [
+    text = (
         "Real rates move, so each method was also tried with all of them swinging by half through a weekday cycle, "
-        "and falling to a quarter in a common decline. The advice goes by the worst case."
-    ]
+        "and falling to a quarter in a common decline. A policy that fails there is ruled out, and the rest are ranked "
+        "by their worst case."
+    )
     choice = plan.advice.choice
-    for policy in (policy for policy in plan.policies if policy is not choice and policy.lost.mean < choice.lost.mean):
-        opening = f"{policy.name[0].upper()}{policy.name[1:]}" if policy.name != policy.policy else policy.name
+    for policy in (policy for policy in plan.policies if policy.lost.mean < choice.lost.mean):
+        opening = f" {_called(policy, capital=True)} loses less if rates are steady, but"
+        own, chosen = policy.at_worst.lost.mean, choice.at_worst.lost.mean
         if failure := plan.failure(policy):
-            traffic, own, test, is_unsafe = failure
-            fault = f"loses {roughly(own.lost.mean)}, against {roughly(test.lost.mean)}"
-            if is_unsafe:
-                fault = (
-                    f"ends badly in {_chance(own.chance_wrong.mean)} of runs, against {_chance(test.chance_wrong.mean)}"
-                )
-            where = "" if traffic is STEADY else f"under {traffic.name} "
-            said.append(f"{opening} loses less if rates are steady, but {where}it {fault} for {_called(test)}.")
-        elif policy.at_worst.lost.mean > choice.at_worst.lost.mean:
-            losses = f"{roughly(policy.at_worst.lost.mean)} at worst, against {roughly(choice.at_worst.lost.mean)}"
-            said.append(f"{opening} loses less if rates are steady, but loses {losses} for {_called(choice)}.")
-    return said
+            text += f"{opening} {_fault(failure)}."
+        elif own > chosen:
+            text += f"{opening} loses {roughly(own)} at worst, against {roughly(chosen)} for {_called(choice)}."
+    return text
 
 
-def _called(outcome: Outcome) -> str:
+def _fault(failure: Failure) -> str:
+    traffic, own, test, is_unsafe = failure
+    fault = f"loses {roughly(own.lost.mean)}, against {roughly(test.lost.mean)}"
+    if is_unsafe:
+        fault = f"ends badly in {_chance(own.chance_wrong.mean)} of runs, against {_chance(test.chance_wrong.mean)}"
+    where = f"under a {MOVING[traffic]} " if traffic in MOVING else ""
+    return f"{where}it {fault} for {_called(test)}"
+
+
+def _called(outcome: Outcome, *, capital: bool = False) -> str:
+    if capital and outcome.name != outcome.policy:  # A policy's own text keeps its spelling.
+        return outcome.name[0].upper() + outcome.name[1:]
     return f"an {outcome.name}" if outcome.kind == "ab_test" else outcome.name
 
 
-def _saving(plan: Comparison, choice: Outcome, rival: Outcome, with_unit: bool = True) -> str:
+def _saving(plan: Comparison, choice: Outcome, rival: Outcome) -> str:
     saving, is_revenue = choice.saving_over(rival), plan.scenarios.orders is not None
     size = abs(saving.mean)
     if saving.low <= 0 <= saving.high or size <= max(plan.worthwhile_saving, not is_revenue):
         return f"about as {'much revenue' if is_revenue else 'many conversions'} as {_called(rival)}"
     direction = "more" if saving.mean > 0 else "less" if is_revenue else "fewer"
-    unit = "" if not with_unit else " in revenue" if is_revenue else " conversions"
-    worth = "" if is_revenue or choice.value is None else f" (worth {roughly(size * choice.value)})"
+    unit = " in revenue" if is_revenue else " conversions"
+    worth = "" if is_revenue or plan.value is None else f" (worth {roughly(size * plan.value)})"
     return f"about {roughly(size)} {direction}{unit}{worth} than {_called(rival)}"
 
 
 def _proof(plan: Comparison, choice: Outcome) -> str:
     if choice.needs_steady_rates:
         return "Do not count on statistical proof, as this policy does not draw arms at random."
-    median, late = choice.certain_by(0.5).day, choice.certain_by(0.9).day
-    in_time = choice.chance_certain.mean
+    median, late = (day and plan.schedule.looks_in(day) for day, _, _ in map(choice.certain_by, (0.5, 0.9)))
+    in_time, noun = choice.chance_certain.mean, plan.schedule.noun
     if median is not None:
-        expected = f"Expect statistical proof of a good variant by {plan.schedule.moment(median)}"
+        expected = f"Expect statistical proof of a good variant {'by' if late == median else 'around'} {noun} {median}"
         if late is None:
             return f"{expected}, though the chance that it does not come in time is {_chance(1 - in_time)}."
-        return f"{expected}." if late == median else f"{expected}, or by {plan.schedule.moment(late)} with bad luck."
+        return f"{expected}." if late == median else f"{expected}, or by {noun} {late} with bad luck."
     surest = max(plan.experiments, key=lambda outcome: outcome.chance_certain.mean)
     text = f"Do not count on statistical proof in that time: the chance of it is {_chance(in_time)}"
     if surest.chance_certain.mean >= in_time + 0.1:
@@ -188,24 +199,15 @@ def instructions(plan: Comparison) -> str:
     return f"{report}. Look at the status as often as you like. {ending}"
 
 
-def saving_sentence(plan: Comparison) -> str:
-    """The intervals behind the recommendation."""
-    _, choice, rival = plan.advice
-    policy = choice if choice.kind == "policy" else rival
-    savings = (f"{estimate(policy.saving_over(test), roughly)} over {_called(test)}" for test in plan.ab_tests)
-    unit = "revenue" if plan.scenarios.orders else "conversions"
-    return f"On the same simulated rates, the gain in {unit} from {policy.name} is {', and '.join(savings)}."
-
-
-def size_sentences(plan: Comparison) -> str:
+def sizes(plan: Comparison) -> str:
     size, for_leader = plan.required_size, plan.size_for_leader
     text = f"A fixed A/B test (5% two-sided, 80% power) needs {_needs(plan, size)}"
     if size.days > plan.schedule.days:
         text += f", which does not fit in {plan.schedule.length(plan.schedule.days)}"
     text += "."
-    if for_leader is not None and roughly(for_leader.per_arm) != roughly(size.per_arm):
-        text += f" For the lift that {plan.scenarios.names[plan.scenarios.leader]!r} shows now, it needs "
-        text += f"{_needs(plan, for_leader)}."
+    is_visible = for_leader and mean(plan, for_leader.other_mean) != mean(plan, for_leader.control_mean)
+    if for_leader and is_visible and roughly(for_leader.per_arm) != roughly(size.per_arm):
+        text += f" For the lift that {plan.leader!r} shows now, it needs {_needs(plan, for_leader)}."
     return text
 
 
@@ -245,11 +247,12 @@ def assumptions(plan: Comparison) -> list[str]:
         )
     if len(plan.ab_tests) > 1:
         notes.append(
-            f"The {plan.ab_tests[1].name} has the length that loses least while seldom ending on a bad variant."
+            f"The {plan.ab_tests[1].name} has the length that loses least, of those that end on a bad variant at most "
+            "5% of the time or no more often than the other test."
         )
     if scenarios.orders:
         notes.append(_orders_note(plan, scenarios.orders))
-    elif plan.ab_test.value is None:
+    elif plan.value is None:
         notes.append("Give the value of a conversion to see the losses in money.")
     return notes
 

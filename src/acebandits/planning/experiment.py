@@ -19,30 +19,33 @@ from acebandits.policies.models.base import Model
 # What is logged of each arm in each stretch of visitors.
 PROPENSITY, PULLS, CONVERSIONS, SUMS, SQUARES = range(5)
 # What is recorded at each look. The first three count from the look before.
-LOST, CONVERSIONS_LOST, BAD_VISITORS, IS_CERTAIN = range(4)
-RECORDED = 4
+LOST, CONVERSIONS_LOST, BAD_VISITORS, IS_CERTAIN, TOP_ARM = range(5)
+RECORDED = 5
 
 
-class Script(Struct):
+class Conditions(Struct):
     """What all runs go through. Visitors come in stretches, within which nothing changes."""
 
     sizes: Ints
+    tested: int  # The number of stretches before one arm is shipped.
+    next_look: Ints  # By stretch.
     # By stretch: how many stretches the policy knows after it, and how many the status; -1 with no update or look.
     heard: Ints
     counted: Ints
     factors: Table  # On the odds of converting, by run in turn and by stretch.
     rates: Table  # By run and arm.
-    orders: Table  # For each run and arm, a row with the scaled value of an order in each band.
+    orders: Table  # For each run and arm, a row with the value of an order in each band, as a share of the cap.
     band_shares: Floats
     opening: Floats  # π_t until the policy has heard a reward. Empty if it changes as visitors come.
     one_by_one: bool  # Whether the policy learns only one reward at a time.
     key: int
+    stop: Ints  # Set to end all runs early.
 
 
-class Rehearsal(Struct):
+class SimulatedExperiment(Struct):
     """`model` and `start` are as they are before the first visitor."""
 
-    script: Script
+    given: Conditions
     test: SequentialTest
     start: History
     seen: History
@@ -54,97 +57,94 @@ class Rehearsal(Struct):
     observe: Link
     review: Link
     rng: Stream
-    stop: Ints
     log: Table  # Five rows for each stretch.
-    totals: Table  # The evidence.
     propensities: Floats
     rates: Floats
     means: Floats
     left: Floats  # By arm, the pulls that the policy has yet to be told of.
     bands: Floats
 
-    def __init__(self, script: Script, model: Model, start: History, test: SequentialTest, stop: Ints) -> None:
+    def __init__(self, given: Conditions, model: Model, start: History, test: SequentialTest) -> None:
         count = start.arm_count
-        super().__init__(script=script, test=test, start=start, seen=History(count, start.scale), stop=stop)
+        super().__init__(given=given, test=test, start=start, seen=History(count, start.scale), rng=Stream(buffer=16))
         self.assign(fresh_rule=Snapshot(model.rule_state), fresh_model=Snapshot(model), occasion=model.occasion)
         self.assign(**{name: model.link(name) for name in ("prepare", "probabilities", "observe", "review")})
         self.assign(**{name: padded(count) for name in ("propensities", "rates", "means", "left")})
-        self.assign(rng=Stream(buffer=16), bands=np.zeros(len(script.band_shares)))
-        self.assign(log=np.zeros((5 * len(script.sizes), count)), totals=evidence.as_table(evidence.empty(count)))
+        self.assign(bands=np.zeros(len(given.band_shares)), log=np.zeros((5 * len(given.sizes), count)))
 
-    def play(self, first: int, records: Table, kept: Table) -> None:
-        """Runs from `first` on. Each gets a row of `records`, and the evidence of its last looks in `kept`."""
-        size = len(kept) // len(records)
+    def play(self, first: int, records: Table, totals: Table) -> None:
+        """Test in the runs from `first` on. Each gets a row of `records`, and its part of the evidence `totals`."""
+        size = len(totals) // len(records)
         for place in range(len(records)):
-            self._run(first + place, records[place], kept[place * size : (place + 1) * size])
+            self._restart(first + place)
+            self._test(first + place, records[place], totals[place * size : (place + 1) * size])
 
-    def _run(self, run: int, record: Floats, kept: Table) -> None:
-        script, totals = self.script, self.totals
-        self._restart(run)
-        heard = counted = look = 0
-        is_current, is_certain = len(script.opening) > 0, False
-        for stretch in range(len(script.sizes)):
-            if self.stop[0]:
-                return
-            if not is_current:
-                invoke(self.probabilities, self.seen, self.propensities)
-                is_current = len(script.opening) > 0
-            self._serve(run, stretch, record[RECORDED * look : RECORDED * (look + 1)])
-            if script.heard[stretch] > heard:
-                for earlier in range(heard, script.heard[stretch]):
-                    self._tell(self.log[5 * earlier : 5 * earlier + 5])
-                invoke(self.review, self.seen)
-                heard, is_current = script.heard[stretch], False
-            if script.counted[stretch] >= 0:
-                for earlier in range(counted, script.counted[stretch]):
-                    self._count(self.log[5 * earlier : 5 * earlier + 5])
-                counted, is_certain = script.counted[stretch], is_certain or self.test.certain_arm(totals) >= 0
-                record[RECORDED * look + IS_CERTAIN] = is_certain
-                look += 1
-                self._keep(kept, len(record) // RECORDED - look)
-
-    def _keep(self, kept: Table, looks_left: int) -> None:
-        top = len(kept) - (looks_left + 1) * len(self.totals)
-        for row in range(len(self.totals) if top >= 0 else 0):
-            for field in range(evidence.FIELDS):
-                kept[top + row, field] = self.totals[row, field]
+    def ship(self, first: int, records: Table, arms: Ints) -> None:
+        """Give each of those runs' remaining visitors to one arm."""
+        for place in range(len(records)):
+            self.propensities[:] = 0.0
+            self.propensities[arms[place]] = 1.0
+            for stretch in range(self.given.tested, len(self.given.sizes)):
+                self._serve(first + place, stretch, records[place][RECORDED * self.given.next_look[stretch] :])
 
     def _restart(self, run: int) -> None:
         seen, start = self.seen, self.start
-        self.rng.restart(subkey(self.script.key, run))
-        self.totals[:] = 0.0
+        self.rng.restart(subkey(self.given.key, run))
         seen.clear()
         for arm in range(seen.arm_count):
             seen.add(arm, start.pulls[arm], start.sums[arm], start.squares[arm])
         self.fresh_rule.restore()
         self.fresh_model.restore()
         invoke(self.prepare, seen)
-        for arm in range(len(self.script.opening)):
-            self.propensities[arm] = self.script.opening[arm]
+        for arm in range(len(self.given.opening)):
+            self.propensities[arm] = self.given.opening[arm]
+
+    def _test(self, run: int, records: Floats, totals: Table) -> None:
+        given = self.given
+        heard = counted = 0
+        is_current, is_certain = len(given.opening) > 0, False
+        for stretch in range(given.tested):
+            if given.stop[0]:
+                return
+            if not is_current:
+                invoke(self.probabilities, self.seen, self.propensities)
+                is_current = len(given.opening) > 0
+            record = records[RECORDED * given.next_look[stretch] :]
+            self._serve(run, stretch, record)
+            if given.heard[stretch] > heard:
+                for earlier in range(heard, given.heard[stretch]):
+                    self._tell(self.log[5 * earlier : 5 * earlier + 5])
+                invoke(self.review, self.seen)
+                heard, is_current = given.heard[stretch], False
+            if given.counted[stretch] >= 0:
+                for earlier in range(counted, given.counted[stretch]):
+                    self._count(self.log[5 * earlier : 5 * earlier + 5], totals)
+                counted, is_certain = given.counted[stretch], is_certain or self.test.certain_arm(totals) >= 0
+                record[IS_CERTAIN], record[TOP_ARM] = is_certain, self._top_arm(totals)
 
     def _serve(self, run: int, stretch: int, record: Floats) -> None:
-        """Draw a stretch's visitors and their rewards, and add what it loses to the record."""
-        script, entry, count = self.script, self.log[5 * stretch : 5 * stretch + 5], len(self.means)
-        factor = script.factors[run % len(script.factors), stretch]
-        self._multinomial(float(script.sizes[stretch]), self.propensities, entry[PULLS])
+        """Draw a stretch's visitors and their rewards. Their losses are added to the record."""
+        given, entry, count = self.given, self.log[5 * stretch : 5 * stretch + 5], len(self.means)
+        factor = given.factors[run % len(given.factors), stretch]
+        self._multinomial(float(given.sizes[stretch]), self.propensities, entry[PULLS])
         for arm in range(count):
-            usual, orders = script.rates[run, arm], script.orders[run * count + arm]
+            usual, orders = given.rates[run, arm], given.orders[run * count + arm]
             self.rates[arm] = usual * factor / (1 + usual * (factor - 1))
             entry[PROPENSITY, arm] = self.propensities[arm]
             entry[CONVERSIONS, arm] = self.rng.binomial(entry[PULLS, arm], self.rates[arm])
-            self._multinomial(entry[CONVERSIONS, arm], script.band_shares, self.bands)
+            self._multinomial(entry[CONVERSIONS, arm], given.band_shares, self.bands)
             entry[SUMS, arm] = entry[SQUARES, arm] = self.means[arm] = 0.0
             for band in range(len(orders)):
                 entry[SUMS, arm] += self.bands[band] * orders[band]
                 entry[SQUARES, arm] += self.bands[band] * orders[band] ** 2
-                self.means[arm] += self.rates[arm] * script.band_shares[band] * orders[band]
+                self.means[arm] += self.rates[arm] * given.band_shares[band] * orders[band]
             self.seen.pending[arm] += entry[PULLS, arm]
         best, gap = rows.find_largest(self.means)[0], 0.0
         for arm in range(count):
             record[LOST] += entry[PULLS, arm] * (self.means[best] - self.means[arm])
             record[CONVERSIONS_LOST] += entry[PULLS, arm] * (self.rates[best] - self.rates[arm])
             gap += self.propensities[arm] * (self.means[best] - self.means[arm])
-        record[BAD_VISITORS] += script.sizes[stretch] * exceeds(gap, self.test.epsilon)
+        record[BAD_VISITORS] += given.sizes[stretch] * exceeds(gap, self.test.epsilon)
 
     def _multinomial(self, trials: float, shares: Floats, out: Floats) -> None:
         rest = 1.0
@@ -153,20 +153,26 @@ class Rehearsal(Struct):
             out[place] = trials if is_last else self.rng.binomial(trials, shares[place] / rest)
             trials, rest = trials - out[place], rest - shares[place]
 
-    def _count(self, entry: Table) -> None:
+    def _count(self, entry: Table, totals: Table) -> None:
         for arm in range(entry.shape[1]):
             if entry[PULLS, arm]:
-                pulls, total, squares = entry[PULLS, arm], entry[SUMS, arm], entry[SQUARES, arm]
-                evidence.add(self.totals, entry[PROPENSITY], arm, pulls, total, squares)
+                evidence.add(totals, entry[PROPENSITY], arm, entry[PULLS, arm], entry[SUMS, arm], entry[SQUARES, arm])
+
+    def _top_arm(self, totals: Table) -> int:
+        """The arm with the highest mean in the evidence."""
+        for arm in range(len(self.means)):
+            plain = totals[arm * len(totals) // len(self.means)]
+            self.means[arm] = plain[evidence.SUMS] / max(plain[evidence.RECEIVED], 1.0)
+        return rows.find_largest(self.means)[0]
 
     def _tell(self, entry: Table) -> None:
         for arm in range(len(self.occasion)):
             self.occasion[arm] = entry[PROPENSITY, arm]
         for arm in range(entry.shape[1]):
             self.left[arm] = entry[PULLS, arm]
-            if entry[PULLS, arm] and not self.script.one_by_one:
+            if entry[PULLS, arm] and not self.given.one_by_one:
                 self._observe(entry, arm, entry[PULLS, arm], entry[SUMS, arm], entry[SQUARES, arm])
-        if self.script.one_by_one:
+        if self.given.one_by_one:
             self._tell_one_by_one(entry)
 
     def _tell_one_by_one(self, entry: Table) -> None:
