@@ -10,7 +10,7 @@ from acebandits.jit import rows
 from acebandits.jit.arrays import Floats
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import compiled, inlined
-from acebandits.jit.lanes import LANES, Lanes, lane, lane_numbers, load, max_of, store, sum_of, where, zeros
+from acebandits.jit.lanes import LANES, Lanes, count_true, lane, lane_numbers, load, max_of, store, sum_of, where, zeros
 from acebandits.maths.argmax import MOST_PANELS, NODES, UNRESOLVED, WEIGHTS, Shape
 from acebandits.maths.beta_tails import log_cdf, upper_quantile
 from acebandits.maths.posteriors import Betas
@@ -78,6 +78,30 @@ def _least_height(a: Lanes, b: Lanes) -> Lanes:
     """A lower bound on the log density at the mode, by Stirling's formula."""
     curvature = a * b / (a + b)
     return 0.5 * math.log(curvature) - LOG_ROOT_TWO_PI - 1 / (12 * curvature)
+
+
+@compiled
+def estimate_challengers(posteriors: Betas, leader: int, out: Floats) -> bool:
+    """Each rival's log probability of beating the leader, by Laplace's method. The ratios are good to about 1%.
+
+    False unless the leader is so far ahead that two rivals hardly ever beat it together.
+    """
+    ahead = posteriors.one(leader)
+    for start in blocks(posteriors.count):
+        rival, arms = posteriors.block(start), lane_numbers() + start
+        x, rate = _meeting(rival, ahead)
+        # The density of the difference at 0, over the rate at which it falls there.
+        a, b = rival.a + ahead.a, rival.b + ahead.b
+        share = (ahead.a + ahead.b) / (a + b)
+        density = posteriors.fall(rival, x) + rival.height + posteriors.fall(ahead, x) + ahead.height
+        density -= _least_height(a, b)
+        logs = density - 0.5 * math.log(rate * rate + 2 * share * (1 - share) * a * b / (a + b))
+        # The less the leader is pulled, the more its own bad draws let several rivals through at once.
+        is_close = (rate <= 0) | (logs * share / (2 - share) > -10)
+        if count_true(is_close & (abs(arms - leader) > 0) & (arms < posteriors.count)):
+            return False
+        store(out, start, where(arms == leader, -math.inf, logs))
+    return True
 
 
 @compiled

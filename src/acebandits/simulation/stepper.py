@@ -89,6 +89,8 @@ class Stepper(GenericStruct):
         self.model.approximate(run.seen, run.probabilities, min(depth, FULL_DEPTH))
         return rows.dot(run.probabilities, run.gaps)
 
+    rough_probe = probe  # For strides, which can do with less accuracy if a subclass has a quicker way.
+
     def pick_by_link(self, run: Run) -> float:
         """`pick`, as a float, which is all that a link can return."""
         return float(self.pick(run))

@@ -10,12 +10,14 @@ from acebandits.jit import rows
 from acebandits.jit.arrays import Floats, Ints, Table
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
-from acebandits.jit.lanes import LANES, Lanes, first_true, lane, lane_numbers, max_of, store, where, zeros
+from acebandits.jit.lanes import LANES, Lanes, first_true, lane, lane_numbers, load, max_of, store, where, zeros
 from acebandits.maths.argmax import Shape
-from acebandits.maths.challengers import draw_challenger
+from acebandits.maths.challengers import draw_challenger, estimate_challengers
+from acebandits.maths.simplex import exponentiate
 from acebandits.policies.builtin.contextual_thompson import ContextualThompson
 from acebandits.policies.builtin.normal_thompson import OUT_OF_REACH
 from acebandits.policies.builtin.top_two_thompson import TopTwoThompson
+from acebandits.policies.history import write_means
 from acebandits.policies.models.base import Model
 from acebandits.policies.models.contextual import ContextualModel
 from acebandits.policies.policy import Policy
@@ -150,6 +152,20 @@ class TopTwoStepper(Stepper):
         if run.rng.uniform() < self.rule.beta:
             return first
         return draw_challenger(self.rule.laws, first, self.rule.challengers, self.draws, run.rng)
+
+    def rough_probe(self, run: Run, depth: float) -> float:
+        """Once the leader is clear it has the probability `beta`, and its challengers share the rest."""
+        out, beta, share = run.probabilities, self.rule.beta, self.model.uniform_share(run.seen)
+        write_means(run.seen, out)
+        leader = rows.find_largest(out)[0]
+        if len(out) == 1 or not estimate_challengers(self.rule.laws, leader, out):
+            return self.probe(run, depth)
+        exponentiate(out, 1.0, out)
+        rows.normalise(out)
+        for start in blocks(len(out)):
+            chosen = where(lane_numbers() == leader - start, beta, (1 - beta) * load(out, start))
+            store(out, start, (1 - share) * chosen + share / len(out))
+        return rows.dot(out, run.gaps)
 
 
 class ContextualThompsonStepper(Stepper):

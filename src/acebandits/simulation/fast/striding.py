@@ -84,7 +84,7 @@ class Strider(Struct):
         self.tapering = run.probing and not policy.has_memory()
         for name in ("last_probabilities", "settled", "sensitive", "allowances"):
             setattr(self, name, padded(len(run.gaps)))
-        self.assign(probe=stepper.link("probe"), play=self.link("strides"))
+        self.assign(probe=stepper.link("rough_probe"), play=self.link("strides"))
         self.assign(observe=stepper.model.link("observe"), review=stepper.model.link("review"))
 
     def restart(self, run: Run) -> None:
