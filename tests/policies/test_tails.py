@@ -8,6 +8,12 @@ from policies.reference import top_two, win_chances
 from scipy import special, stats
 
 import acebandits as ace
+from acebandits.jit.arrays import Floats
+from acebandits.jit.compiler import kernel
+from acebandits.jit.lanes import padded
+from acebandits.jit.structs import numba_type
+from acebandits.maths.challengers import estimate_challengers
+from acebandits.maths.posteriors import Betas
 from acebandits.bandits.environment import Environment
 from acebandits.bandits.reward_stream import RewardStream
 from acebandits.jit.lanes import padded
@@ -106,6 +112,21 @@ def test_top_two_challengers_far_into_the_tails(case):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-9)
     assert found.min() > 0
     assert_draws_follow(expected, "top-two-thompson:beta=0.3", *TOP_TWO[case])
+
+
+@pytest.mark.parametrize("case", TOP_TWO)
+def test_top_two_challengers_are_estimated_only_where_that_is_accurate(case):
+    (pulls, sums), logs = TOP_TWO[case], padded(len(TOP_TWO[case][0]))
+    posteriors = Betas(len(pulls))
+    for arm in range(len(pulls)):
+        posteriors.shapes[:2, arm] = 1 + sums[arm], 1 + pulls[arm] - sums[arm]
+    posteriors.call("complete_all")
+    estimate = kernel(estimate_challengers, *map(numba_type, (Betas, int, Floats)))
+    applies = estimate(posteriors, 0, logs)
+    assert applies == (case not in ("in doubt", "fairly sure", "narrow rivals that block each other"))
+    if applies:
+        expected = special.softmax(log_wins_on_a_grid(pulls, sums)[1:])
+        np.testing.assert_allclose(special.softmax(logs[1:]), expected, rtol=1e-3)
 
 
 def test_top_two_after_a_billion_rounds():

@@ -82,7 +82,7 @@ def _least_height(a: Lanes, b: Lanes) -> Lanes:
 
 @compiled
 def estimate_challengers(posteriors: Betas, leader: int, out: Floats) -> bool:
-    """Each rival's log probability of beating the leader, by Laplace's method. The ratios are good to about 1%.
+    """Each rival's log probability of beating the leader, by Laplace's method. Their ratios are good to about 0.1%.
 
     False unless the leader is so far ahead that two rivals hardly ever beat it together.
     """

@@ -2,41 +2,44 @@
 
 import math
 
-import numpy as np
-
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit import rows
+from acebandits.jit.arrays import Floats
 from acebandits.jit.compiler import inlined
+from acebandits.jit.lanes import padded
 from acebandits.jit.structs import Struct
 from acebandits.maths.threshold import exceeds
 
-_CLEAR = 3.0  # In standard errors.
+_PRECISION = 0.05  # The least standard error, as a share of ε.
+_CLEAR, _CLEAR_WHEN_POOLED, _POOL_IS_BAD = 2.5, 6.0, 4.0  # In standard errors.
 _LEAST_POOLED = 16
-COUNT, SUM, SQUARES = range(3)
 
 
 class SampledGap(Struct):
     """Call `begin`, then `add` while it `wants_more`, then `finish`. Call `restart` before each run.
 
-    Sampling stops when each ε is clear of the mean, or is known to a standard error of `precision` times ε. Rounds
-    closer than that are misjudged in both directions, which leaves a bias of the order of `precision` squared.
+    Sampling stops when each ε is clear of the mean, or is known to a standard error of `_PRECISION` times ε. Rounds
+    closer than that are misjudged in both directions, which leaves a bias of the order of its square.
     """
 
     epsilons: Floats
-    precision: float
     low: float
     high: float
     count: float
     total: float  # Of the samples less `low`, as is `squares`.
     squares: float
     next_look: float
-    close_calls: Table  # By ε, over the run: the distances, in standard errors, of the estimates that were not clear.
+    # By ε, over the run: how many estimates were not clear of it, and their distances from it in standard errors.
+    close_calls: Floats
+    distance_sums: Floats
+    distance_squares: Floats
 
-    def __init__(self, epsilons: Floats, precision: float = 0.05) -> None:
-        super().__init__(epsilons=epsilons, precision=precision, close_calls=np.zeros((len(epsilons), SQUARES + 1)))
+    def __init__(self, epsilons: Floats) -> None:
+        pooled = {name: padded(len(epsilons)) for name in ("close_calls", "distance_sums", "distance_squares")}
+        super().__init__(epsilons=epsilons, **pooled)
 
     def restart(self) -> None:
-        for level in range(len(self.epsilons)):
-            self.close_calls[level, COUNT] = self.close_calls[level, SUM] = self.close_calls[level, SQUARES] = 0.0
+        for row in (self.close_calls, self.distance_sums, self.distance_squares):
+            rows.fill(row, 0.0)
 
     def begin(self, low: float, high: float) -> None:
         """For samples that lie from `low` to `high`. If no ε does, one is enough."""
@@ -60,31 +63,29 @@ class SampledGap(Struct):
         a run's close calls are many and alike, they are judged together, and a tie is not bad.
         """
         gap = self.low + self.total / self.count
-        for level in range(len(self.epsilons)):
-            epsilon, calls = self.epsilons[level], self.close_calls[level]
-            distance = (gap - epsilon) / self._error(epsilon)
-            if self._is_in_range(epsilon) and abs(distance) < self._clearance(level):
-                calls[COUNT] += 1
-                calls[SUM] += distance
-                calls[SQUARES] += distance**2
+        for level, epsilon in enumerate(self.epsilons):
+            if self._is_close(gap, level):
+                distance = (gap - epsilon) / self._error(epsilon)
+                self.close_calls[level] += 1
+                self.distance_sums[level] += distance
+                self.distance_squares[level] += distance**2
                 if self._is_pooled(level):
-                    is_bad = calls[SUM] > (_CLEAR + 1) * math.sqrt(calls[COUNT])
+                    is_bad = self.distance_sums[level] > _POOL_IS_BAD * math.sqrt(self.close_calls[level])
                     gap = epsilon + abs(gap - epsilon) if is_bad else min(gap, epsilon)
         return gap
 
     def _is_unsure(self) -> bool:
-        self.next_look = 1.25 * self.count
+        self.next_look = 1.15 * self.count
         gap = self.low + self.total / self.count
-        for level in range(len(self.epsilons)):
-            epsilon = self.epsilons[level]
-            error = self._error(epsilon)
-            is_close = self._is_in_range(epsilon) and abs(gap - epsilon) < self._clearance(level) * error
-            if is_close and error > self.precision * epsilon:
+        for level, epsilon in enumerate(self.epsilons):
+            if self._is_close(gap, level) and self._error(epsilon) > _PRECISION * epsilon:
                 return True
         return False
 
-    def _is_in_range(self, epsilon: float) -> bool:
-        return bool(exceeds(self.high, epsilon) and not exceeds(self.low, epsilon))
+    def _is_close(self, gap: float, level: int) -> bool:
+        epsilon, clearance = self.epsilons[level], _CLEAR_WHEN_POOLED if self._is_pooled(level) else _CLEAR
+        is_in_range = exceeds(self.high, epsilon) and not exceeds(self.low, epsilon)
+        return bool(is_in_range and abs(gap - epsilon) < clearance * self._error(epsilon))
 
     def _error(self, epsilon: float) -> float:
         """The mean's standard error: as seen, or if more, as it would be at a gap of ε. It allows for two outliers."""
@@ -93,14 +94,7 @@ class SampledGap(Struct):
         variance = max(self.squares / self.count - mean * mean, at_epsilon, 0.0)
         return math.sqrt((variance + 2 * (self.high - self.low) ** 2 / self.count) / self.count)
 
-    def _clearance(self, level: int) -> float:
-        return 2 * _CLEAR if self._is_pooled(level) else _CLEAR
-
     def _is_pooled(self, level: int) -> bool:
         """Whether the close calls vary no more than those of one fixed gap would, by a chi-squared test."""
-        count, total, squares = (
-            self.close_calls[level, COUNT],
-            self.close_calls[level, SUM],
-            self.close_calls[level, SQUARES],
-        )
+        count, total, squares = self.close_calls[level], self.distance_sums[level], self.distance_squares[level]
         return bool(count >= _LEAST_POOLED and squares - total * total / count < count + 4 * math.sqrt(2 * count))

@@ -20,7 +20,7 @@ from acebandits.simulation.run import Run
 
 # One uniformly random round is probed in each stretch of t/32 rounds, and stands for the stretch. Redrawing a
 # policy's choice costs hundreds of steps, so it has longer stretches. They add no bias, and little noise.
-STRETCHES, STRETCHES_FOR_REDRAWS = 32, 8
+STRETCHES, STRETCHES_FOR_REDRAWS = 32, 6
 # Runs share their early states, so the gaps of those are remembered.
 _LAST_REMEMBERED_ROUND = 256
 

@@ -20,12 +20,13 @@ class Redrawer(GenericStruct):
     environment: Any
     sampler: SampledGap
     before: Snapshot
+    largest_gap: float  # Of any context, where there are contexts.
 
-    def __init__(self, stepper: Stepper, run: Run) -> None:
+    def __init__(self, stepper: Stepper, run: Run, largest_gap: float = 0.0) -> None:
         rule = stepper.model.rule_state
         before = Snapshot(rule, with_arrays=rule.may_write_while_choosing)
         parts = {"stepper": stepper, "rule": rule, "environment": stepper.environment}
-        super().__init__(parts, sampler=SampledGap(run.epsilons), before=before)
+        super().__init__(parts, sampler=SampledGap(run.epsilons), before=before, largest_gap=largest_gap)
 
     def probe(self, run: Run, depth: float) -> float:
         if run.round == 0:
@@ -45,14 +46,11 @@ class Redrawer(GenericStruct):
 
     def _sample(self, run: Run, depth: float, changes: bool) -> None:
         sampler = self.sampler
-        self._begin(run)
+        sampler.begin(0.0, max(self.largest_gap, rows.largest(run.gaps)))
         while sampler.wants_more() and not run.stop[0]:
             self._rewind(changes)
             sampler.add(self._redraw(run, depth))
         run.work += sampler.count
-
-    def _begin(self, run: Run) -> None:
-        self.sampler.begin(rows.smallest(run.gaps), rows.largest(run.gaps))
 
     @inlined
     def _redraw(self, run: Run, depth: float) -> float:
@@ -71,15 +69,6 @@ class Redrawer(GenericStruct):
 
 class ContextRedrawer(Redrawer):
     """Each redraw has a context of its own, so that the gap is the average over contexts."""
-
-    largest_gap: float
-
-    def __init__(self, stepper: Stepper, run: Run, largest_gap: float) -> None:
-        super().__init__(stepper, run)
-        self.largest_gap = largest_gap
-
-    def _begin(self, run: Run) -> None:
-        self.sampler.begin(0.0, self.largest_gap)
 
     def _redraw(self, run: Run, depth: float) -> float:
         environment, key = self.environment, subkey(run.rng.key, -1 - run.round)
