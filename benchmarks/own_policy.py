@@ -125,7 +125,7 @@ def paired_bias(means):
 def drawing_bias():
     table("Only drawing: E[N_ε(100)] at ε = 0.018", "means", "exact", "by redrawing", "off by", "paired bias, %")
     for means, exact in (([1, 0], 55.2224), ([1, 0, 1], 64.9808)):
-        found = ours(DrawnThompson(), means, 100, 3000, epsilons=[0.018], stress=False)()[0].sample_complexity[0]
+        found = ours(DrawnThompson(), means, 100, 20_000, epsilons=[0.018], stress=False)()[0].sample_complexity[0]
         off = judged(str(means), 100 * float(found.mean / exact - 1), "%", -2, 2)
         row(means, str(exact), f"{found.mean:.2f} ± {found.se:.2f}", off, paired_bias(means))
 

@@ -8,15 +8,14 @@ from policies.reference import top_two, win_chances
 from scipy import special, stats
 
 import acebandits as ace
+from acebandits.bandits.environment import Environment
+from acebandits.bandits.reward_stream import RewardStream
 from acebandits.jit.arrays import Floats
 from acebandits.jit.compiler import kernel
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import numba_type
 from acebandits.maths.challengers import estimate_challengers
 from acebandits.maths.posteriors import Betas
-from acebandits.bandits.environment import Environment
-from acebandits.bandits.reward_stream import RewardStream
-from acebandits.jit.lanes import padded
 from acebandits.policies.catalogue import as_policy
 from acebandits.policies.history import History
 from acebandits.policies.models.selection import model_for

@@ -13,7 +13,7 @@ from acebandits.simulation.stepper import Stepper
 
 
 class Redrawer(GenericStruct):
-    """Its `probe` stands in for the stepper's, which gives one sample. The run goes on as if it had not been asked."""
+    """Its `probe` stands in for the stepper's. The run goes on as if it had not been asked."""
 
     stepper: Stepper
     rule: Any
@@ -34,7 +34,7 @@ class Redrawer(GenericStruct):
         self.before.save()
         self.rule._fork()
         # Most policies change nothing but a few numbers as they choose, and those are quick to put back.
-        self.stepper.probe(run, depth)
+        self.stepper.redraw(run, depth)
         changes = self._has_changed()
         self._sample(run, depth, changes)
         if not changes and self._has_changed():
@@ -46,7 +46,7 @@ class Redrawer(GenericStruct):
 
     def _sample(self, run: Run, depth: float, changes: bool) -> None:
         sampler = self.sampler
-        sampler.begin(0.0, max(self.largest_gap, rows.largest(run.gaps)))
+        sampler.begin(rows.smallest(run.gaps), max(self.largest_gap, rows.largest(run.gaps)))
         while sampler.wants_more() and not run.stop[0]:
             self._rewind(changes)
             sampler.add(self._redraw(run, depth))
@@ -54,7 +54,7 @@ class Redrawer(GenericStruct):
 
     @inlined
     def _redraw(self, run: Run, depth: float) -> float:
-        return self.stepper.probe(run, depth)
+        return self.stepper.redraw(run, depth)
 
     def _rewind(self, wholly: bool) -> None:
         if wholly:
@@ -73,6 +73,6 @@ class ContextRedrawer(Redrawer):
     def _redraw(self, run: Run, depth: float) -> float:
         environment, key = self.environment, subkey(run.rng.key, -1 - run.round)
         environment.show_context(environment.row_at(uniform_at(key, int(self.sampler.count))))
-        gap = self.stepper.probe(run, depth)
+        gap = self.stepper.redraw(run, depth)
         environment.show_context(environment.row)
         return gap

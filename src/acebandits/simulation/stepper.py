@@ -89,7 +89,15 @@ class Stepper(GenericStruct):
         self.model.approximate(run.seen, run.probabilities, min(depth, FULL_DEPTH))
         return rows.dot(run.probabilities, run.gaps)
 
-    rough_probe = probe  # For strides, which can do with less accuracy if a subclass has a quicker way.
+    # A subclass may have quicker ways to these.
+    rough_probe = probe  # For strides, which need less accuracy.
+    redraw = probe  # For a rule that draws random numbers, it is one unbiased sample. It need not leave π_t.
+
+    @inlined
+    def with_exploration(self, run: Run, gap: float) -> float:
+        """The policy gap, if the rule's own choice has this one."""
+        share = self.model.uniform_share(run.seen)
+        return gap + share * (rows.total(run.gaps) / len(run.gaps) - gap) if share else gap
 
     def pick_by_link(self, run: Run) -> float:
         """`pick`, as a float, which is all that a link can return."""
@@ -113,8 +121,5 @@ class ChoosingStepper(Stepper):
         return arm
 
     @inlined
-    def probe(self, run: Run, depth: float) -> float:
-        """One unbiased sample of the policy gap."""
-        gap = float(run.gaps[self.rule.choose(self.model.shown(run.seen))])
-        share = self.model.uniform_share(run.seen)
-        return gap + share * (rows.total(run.gaps) / len(run.gaps) - gap) if share else gap
+    def redraw(self, run: Run, depth: float) -> float:
+        return self.with_exploration(run, run.gaps[self.rule.choose(self.model.shown(run.seen))])

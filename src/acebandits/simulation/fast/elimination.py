@@ -82,7 +82,7 @@ class EliminateThenGreedyLeaper(EliminationLeaper, IndexLeaper):
     # Compiled code has no `super()`, so the parents' methods get second names.
     take_turns, leap_epochs = EliminationLeaper.allocate, EliminationLeaper.leap
     share_greedily, leap_greedily = Stepper.allocate, IndexLeaper.leap
-    pick = Stepper.pick
+    pick, redraw = Stepper.pick, Stepper.redraw
 
     def allocate(self, run: Run, rounds: int) -> None:
         return self.take_turns(run, rounds) if self.rule.eliminating() else self.share_greedily(run, rounds)

@@ -43,6 +43,11 @@ class IndexLeaper(Leaper):
         return self._pick_among(run, leader, ties)
 
     @inlined
+    def redraw(self, run: Run, depth: float) -> float:
+        leader, ties = self._leaders(self.model.shown(run.seen))
+        return self.with_exploration(run, self._gap_among(run, leader, ties))
+
+    @inlined
     def _leaders(self, seen: History) -> tuple[int, int]:
         """The first arm with the highest score, and how many have it."""
         self.rule.score_arms(seen)
@@ -52,11 +57,17 @@ class IndexLeaper(Leaper):
         return self.favourite, ties
 
     @inlined
+    def _gap_among(self, run: Run, leader: int, ties: int) -> float:
+        """The mean gap of the greedy choice. If that splits a tie, the tied arms are marked in `run.probabilities`."""
+        if ties == 1 or not self.rule.splits_ties:
+            return float(run.gaps[leader])
+        mark_leaders(self.rule.scores, self.rule.splits_ties, run.probabilities)
+        return rows.dot(run.probabilities, run.gaps) / ties
+
+    @inlined
     def _pick_among(self, run: Run, leader: int, ties: int) -> int:
-        share, gap = self.model.uniform_share(run.seen), run.gaps[leader]
+        share, gap = self.model.uniform_share(run.seen), self._gap_among(run, leader, ties)
         if ties > 1 and self.rule.splits_ties:
-            mark_leaders(self.rule.scores, self.rule.splits_ties, run.probabilities)
-            gap = rows.dot(run.probabilities, run.gaps) / ties
             leader = rows.locate(run.probabilities, run.rng.uniform() * ties)
         run.report(gap, share, 1.0)
         arm = run.rng.below(len(run.gaps)) if run.explores(share) else leader
