@@ -91,7 +91,7 @@ from .simulation.random_bandits import RandomBernoulli as RandomBernoulli
 from .simulation.simulate import simulate as simulate
 from .studies.file import run_study as run_study
 from .studies.findings import Study as Study
-from .studies.findings import load_study as load_study
+from .studies.folder import load_study as load_study
 from .studies.running import study as study
 from .studies.sweeps import sweep as sweep
 from .studies.swept import Sweep as Sweep

@@ -54,7 +54,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(cli, cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("acebandits.studies.folder.page", lambda study: "")
+    monkeypatch.setattr("acebandits.studies.summary._plots", lambda *_: [])
     (tmp_path / "study.toml").write_text(STUDY)
     (tmp_path / "mine.py").write_text(POLICY)
     local = cli("run", tmp_path / "study.toml", "--out", tmp_path / "local", "--json")

@@ -13,7 +13,7 @@ from acebandits.policies.catalogue import as_policy
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel import chunks, workers
-from acebandits.studies import checkpoints, folder
+from acebandits.studies import checkpoints, folder, summary
 
 OPTIONS = {"epsilons": [0.05], "horizon": 100, "runs": 40, "seed": 1}
 BANDITS = [[0.6, 0.4], [0.5, 0.3, 0.2]]
@@ -23,7 +23,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
     """Drawing takes far longer than these studies do."""
-    monkeypatch.setattr(folder, "page", lambda study: "")
+    monkeypatch.setattr(summary, "_plots", lambda *_: [])
 
 
 @pytest.fixture

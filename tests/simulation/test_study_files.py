@@ -40,13 +40,15 @@ def test_grids_and_every_kind_of_bandit(tmp_path):
             { name = "shop", arms = "tests.csv", by = "test" },
             { arms = "tests.csv", where = { test = "y" } },
             { random_arms = 3, alpha = [1, 2, 3] },
+            { means = [3, 2], family = "poisson" },
         ]
     """
     found = read_study(saved(tmp_path, text))
     greedy = [ace.EpsilonGreedy(rate=rate, ties="first", min_share=0.01) for rate in (0.1, 0.2)]
     assert found["policies"] == [*greedy, ace.UCB1()]
     bandits = found["bandits"]
-    assert list(bandits) == ["1", "normal", "shop/x", "shop/y", "4", "5"]
+    assert list(bandits) == ["1", "normal", "shop/x", "shop/y", "4", "5", "6"]
+    assert bandits["6"] == ace.Bandit([ace.Poisson(3), ace.Poisson(2)])
     assert bandits["normal"] == ace.Bandit([ace.Gaussian(0, 1), ace.Gaussian(2, 3)], ["p", "q"])
     assert bandits["4"] == bandits["shop/y"] == ace.Bandit.from_counts([1, 3], [10, 10], ["a", "b"])
     assert bandits["5"].alpha.tolist() == [1, 2, 3]
@@ -55,6 +57,15 @@ def test_grids_and_every_kind_of_bandit(tmp_path):
 def test_a_policy_that_needs_epsilon_is_tried_at_each(tmp_path):
     study = ace.run_study(saved(tmp_path, PLAIN.replace('"ucb1"', '"set-epsilon-greedy"')))
     assert study.policies == ("set-epsilon-greedy:epsilon=0.05", "set-epsilon-greedy:epsilon=0.01", "beta-thompson")
+
+
+def test_a_file_with_values_to_sweep(cli, tmp_path, no_figures):
+    options = {"epsilons": [0.05, 0.01], "horizon": 1000, "runs": 20, "seed": 7}
+    expected = ace.sweep([0.6, 0.4], ["ucb1", "beta-thompson"], {"c": [1, 2]}, **options)
+    done = cli("run", saved(tmp_path, PLAIN + "over = { c = [1, 2] }"), "--out", tmp_path / "out")
+    assert done.out == f"{expected}\n"
+    several = PLAIN.replace("means = [0.6, 0.4]", "bandits = [[0.9, 0.1], [0.6, 0.4]]\nover = { c = [1, 2] }")
+    assert ace.run_study(saved(tmp_path, several)).at(bandit="2", c=2)[0].regret.mean == expected[1][0].regret.mean
 
 
 def test_a_table_of_policies_gives_labels(tmp_path):
@@ -97,6 +108,8 @@ def test_all_mistakes_are_reported_at_once_and_nothing_starts(cli, tmp_path):
         (PLAIN + "bandits = [[0.5]]", "utf-8", "means: the file also has a list"),
         (PLAIN + "random_arms = 4", "utf-8", "only one of them"),
         (PLAIN + 'sds = [1, "2"]', "utf-8", "sds: .* give a valid number as entry 2"),
+        (PLAIN + 'family = "normal"', "utf-8", "no family 'normal'; choose from"),
+        (PLAIN + 'family = "poisson"\nsds = [1, 1]', "utf-8", "sds are for Gaussian"),
         (PLAIN + "batch = true", "utf-8", "batch: True will not do; give a valid number"),
         (PLAIN + "times = [5000]", "utf-8", "times: a time is 5000"),
     ],

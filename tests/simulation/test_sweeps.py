@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 
 import acebandits as ace
+from acebandits.simulation.parallel import workers
 
 OPTIONS = {"horizon": 200, "runs": 40, "seed": 3}
 
@@ -26,7 +27,7 @@ def test_each_point_has_the_numbers_of_simulate(grid):
     assert regrets(grid.at(gap=0.3, c=0.5)) == regrets(alone)
     assert grid.at(gap=0.3, c=0.5).settings["labels"]["U_1"] == alone[0].policy
     assert grid[0]["greedy"].runs is grid[2]["greedy"].runs  # A baseline is simulated once.
-    assert len(json.loads(json.dumps(grid.to_dict(), allow_nan=False))["points"]) == 6
+    assert len(json.loads(json.dumps(grid.to_dict(), allow_nan=False))["bandits"]) == 6
 
 
 def test_the_table_is_tidy(grid):
@@ -41,7 +42,7 @@ def test_one_call_plots_a_line_for_each_policy_and_other_value(grid):
     assert len(lines) == 4
     assert lines["U_1, gap=0.3"] == [[c, grid.at(c=c, gap=0.3)[0].regret.mean] for c in (0.5, 2, 8)]
     axes = grid.plot("sample_complexity", epsilon=0.01, against="gap")
-    assert axes.lines[0].get_ydata().tolist() == [result[0].sample_complexity.mean[1] for result in grid[:2]]
+    assert axes.lines[0].get_ydata().tolist() == [grid[point][0].sample_complexity.mean[1] for point in (0, 1)]
     pyplot.close("all")
 
 
@@ -78,6 +79,7 @@ def test_a_users_init_runs_again_for_each_value():
         ({"gap": [0.1]}, "no policy has a parameter 'gap', and the bandit is no function of it"),
         ({"c": [1, -1]}, "at c=-1, ucb1's c is -1"),
         ({"c": []}, "give c a list"),
+        ({"c": [math.nan]}, "give c a list"),
         ({"horizon": [10]}, "both swept and given"),
         ([1, 2], "by name"),
         ({"c": range(200), "batch": range(1, 200)}, "39,800 points"),
@@ -86,6 +88,17 @@ def test_a_users_init_runs_again_for_each_value():
 def test_a_bad_sweep_is_refused(over, message):
     with pytest.raises(ace.InputError, match=message):
         ace.sweep([0.6, 0.4], "ucb1", over, **OPTIONS)
+
+
+def test_a_sweep_in_a_folder_is_continued_and_opened(tmp_path, monkeypatch, no_figures):
+    def swept(*horizons):
+        return ace.sweep([0.6, 0.4], "ucb1", {"horizon": horizons}, epsilons=[0.05], runs=4, out=tmp_path)
+
+    first = swept(50, math.inf)
+    monkeypatch.setattr(workers, "play_runs", lambda *_: pytest.fail("it played again"))
+    assert regrets(swept(math.inf)[0]) == regrets(ace.load_study(tmp_path / "earlier" / "1").at(horizon=math.inf))
+    assert ace.load_study(tmp_path).seed == first.seed
+    assert (tmp_path / "study.csv").read_text("utf-8-sig").startswith("horizon,policy,measure,")
 
 
 def test_a_replay_must_last_as_long_as_each_point_says():

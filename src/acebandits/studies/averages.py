@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import json_numbers
 from acebandits.results.estimates import STATISTICS, Estimate
 
 Json = dict[str, Any]
@@ -20,41 +21,27 @@ def across(bandits: Sequence[Json], policies: Sequence[str]) -> list[Json]:
         return list(bandits[0]["results"])
     # Bandits that share a seed share their random numbers, so their errors add up in full.
     streams = np.unique([str(bandit["seed"]) for bandit in bandits], return_inverse=True)[1]
-
-    def compared(measure: str, epsilon: float | None = None) -> list[Json]:
-        cells = entries(bandits, measure, epsilon)
-        means = means_of(cells)
-        lowest = means == means.min(axis=0)
-        shares = (lowest / lowest.sum(axis=0) * np.isfinite(means)).mean(axis=1)
-        return [
-            ({} if epsilon is None else {"epsilon": epsilon})
-            | _average(row, streams)
-            | {"median": _finite(np.median(values)), "lowest_share": float(share)}
-            | (_statuses(row) if measure == "sample_complexity" else {})
-            for row, values, share in zip(cells, means, shares, strict=True)
-        ]
-
-    regrets, epsilons = compared("regret"), shared_epsilons(bandits)
-    levels = {measure: [compared(measure, epsilon) for epsilon in epsilons] for measure in BY_EPSILON}
-    counted = [place for place, found in enumerate(bandits[0]["results"]) if found["sample_complexity"]]
-    return [
-        {
-            "policy": policy,
-            "regret": regrets[place],
-            **{
-                measure: [level[counted.index(place)] for level in levels[measure] if place in counted]
-                for measure in BY_EPSILON
-            },
-            "best_arm_share": float(np.mean([b["results"][place]["best_arm_share"] for b in bandits])),
-        }
+    averages: list[Json] = [
+        {"policy": policy, "regret": None, "sample_complexity": [], "lenient_regret": []}
+        | {"best_arm_share": float(np.mean([bandit["results"][place]["best_arm_share"] for bandit in bandits]))}
         for place, policy in enumerate(policies)
     ]
-
-
-def shared_epsilons(bandits: Sequence[Json]) -> list[float]:
-    """The levels at which every bandit was measured."""
     levels = list(map(epsilons_of, bandits))
-    return [epsilon for epsilon in levels[0] if all(epsilon in own for own in levels)]
+    shared = [epsilon for epsilon in levels[0] if all(epsilon in own for own in levels)]
+    for measure, epsilon in [("regret", None), *product(BY_EPSILON, shared)]:
+        cells = entries(bandits, measure, epsilon)
+        means = np.array([[estimate_of(cell).mean for cell in row] for row in cells.values()])
+        lowest = means == means.min(axis=0)
+        shares = (lowest / lowest.sum(axis=0) * np.isfinite(means)).mean(axis=1)
+        for (place, row), median, share in zip(cells.items(), np.median(means, axis=1), shares, strict=True):
+            entry = _average(row, streams) | {"median": json_numbers(median), "lowest_share": float(share)}
+            if measure == "sample_complexity":
+                entry |= _statuses(row)
+            if epsilon is None:
+                averages[place][measure] = entry
+            else:
+                averages[place][measure].append({"epsilon": epsilon} | entry)
+    return averages
 
 
 def epsilons_of(findings: Json) -> list[float]:
@@ -62,18 +49,14 @@ def epsilons_of(findings: Json) -> list[float]:
     return [entry["epsilon"] for entry in max((found["sample_complexity"] for found in findings["results"]), key=len)]
 
 
-def entries(bandits: Sequence[Json], measure: str, epsilon: float | None = None) -> list[list[Json]]:
-    """The estimates of a measure, by policy that has it and then by bandit."""
-    by_policy = zip(*(bandit["results"] for bandit in bandits), strict=True)
-    return [[entry_of(found, measure, epsilon) for found in results] for results in by_policy if results[0][measure]]
+def entries(bandits: Sequence[Json], measure: str, epsilon: float | None) -> dict[int, list[Json]]:
+    """By the position of each policy that has a measure, its estimate on each bandit."""
+    places = (place for place, found in enumerate(bandits[0]["results"]) if found[measure])
+    return {place: [entry_of(bandit["results"][place], measure, epsilon) for bandit in bandits] for place in places}
 
 
 def entry_of(found: Json, measure: str, epsilon: float | None) -> Any:
     return found[measure] if epsilon is None else next(e for e in found[measure] if e["epsilon"] == epsilon)
-
-
-def means_of(cells: list[list[Json]]) -> Table:
-    return np.array([[estimate_of(cell).mean for cell in row] for row in cells])
 
 
 def estimate_of(entry: Json) -> Estimate:
@@ -108,7 +91,3 @@ def _statuses(cells: list[Json]) -> Json:
         "status": next((status for status in ("infinite", "censored") if status in counts), "finite"),
         "caveats": dict(sorted(counts.items())),
     }
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -7,34 +7,60 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from acebandits.bandits.arms import Gaussian
+from pydantic import TypeAdapter, ValidationError
+
+from acebandits.bandits.arms import Bernoulli, Exponential, Gaussian, Poisson
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.changing import Changing
 from acebandits.bandits.contextual import Contextual
 from acebandits.bandits.linear import Linear
 from acebandits.bandits.replay import Replay
-from acebandits.errors import InputError, require
+from acebandits.errors import InputError, brief, require, suggestion
 from acebandits.files.arms.files import read_arms, read_bandits
+from acebandits.files.options import FileOptions
 from acebandits.files.varying import read_changing, read_contextual, read_replay
+from acebandits.option import options_of
 from acebandits.policies.catalogue import Labelled, as_policy
+from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.random_bandits import RandomBernoulli, Source
 from acebandits.studies.findings import ALONE, Study
 from acebandits.studies.running import case_of, for_each_epsilon, study
-from acebandits.studies.schema import (
-    MISPLACED,
-    OPTIONS,
-    WAYS,
-    BanditEntry,
-    BanditKeys,
-    StudyFile,
-    mistakes_in,
-)
+from acebandits.studies.sweeps import sweep
 
+_Numbers, _Names = list[float], list[str]
+_FILE_OPTIONS: dict[str, Any] = dict.fromkeys(FileOptions.__optional_keys__, str) | {
+    "where": dict | _Names,
+    "vote_columns": dict | str,
+    "cumulative": bool,
+    "reward_range": _Numbers,
+}
+_FAMILIES: dict[str, Any] = {
+    "bernoulli": Bernoulli,
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "exponential": Exponential,
+}
+# Each key that gives a bandit, with the types of all the keys that go with it.
+_WAYS: dict[str, dict[str, Any]] = {
+    "means": {"means": _Numbers, "family": str, "sds": _Numbers, "names": _Names, "reward_range": _Numbers},
+    "arms": {"arms": str, "by": str, **_FILE_OPTIONS},
+    "changing": {"changing": dict[str, _Numbers] | str, "period": str, "smooth": bool, "names": _Names} | _FILE_OPTIONS,
+    "replay": {"replay": list[_Numbers] | str, "names": _Names, **_FILE_OPTIONS},
+    "contextual": {"contextual": str, "segments": _Names | str, "label": str, **_FILE_OPTIONS},
+    "features": {"features": list[_Numbers], "theta": _Numbers, "sd": float, "names": _Names},
+    "random_arms": {"random_arms": float | _Names, "alpha": float | _Numbers, "beta": float | _Numbers},
+}
+_BANDIT_KEYS = {key: kind for keys in _WAYS.values() for key, kind in keys.items()}
+_OPTIONS = {name: option.given for name, option in options_of(Keywords).items()}
+_OPTIONS |= {"epsilons": _Numbers | float, "horizon": float | str, "seed": float}
+_STUDY_KEYS = {"bandits": list, "policies": list | str | dict[str, str], "over": dict[str, list], "workers": float}
+_MISPLACED = "is set for the whole study; move it above the first [[table]]."
 # For each key: what reads its value if that is a file's name, and otherwise what takes it as it is.
 _VARYING: dict[str, tuple[Any, Any]] = {
     "changing": (read_changing, Changing),
@@ -51,9 +77,16 @@ def run_study(
     executor: Executor | None = None,
     progress: bool | None = None,
 ) -> Study:
-    """Run a study file. The keywords are as in `study`."""
+    """Run a study file, which with an `over` table is a sweep. The keywords are as in `study`."""
     arguments: dict[str, Any] = read_study(path) | ({} if workers is None else {"workers": workers})
-    return study(**arguments, out=out, executor=executor, progress=progress)
+    arguments |= {"out": out, "executor": executor, "progress": progress}
+    if "over" not in arguments:
+        return study(**arguments)
+    bandits = arguments.pop("bandits")
+    if not isinstance(bandits, dict):
+        return sweep(bandits, **arguments)
+    arguments["over"] = {"bandit": list(bandits)} | arguments["over"]
+    return sweep(lambda bandit: bandits[bandit], **arguments)
 
 
 def read_study(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -79,26 +112,31 @@ class _Reader:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.mistakes: list[str] = []
+        self.mistakes: dict[str, None] = {}  # In order, each once.
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
         try:
             yield
         except (InputError, OSError) as error:
-            if (mistake := f"{key}: {error}") not in self.mistakes:
-                self.mistakes.append(mistake)
+            self.mistakes[f"{key}: {error}"] = None
 
-    def typed(self, table: Mapping[str, Any], schema: Any, prefix: str = "") -> dict[str, Any]:
-        """The keys that the schema accepts."""
-        mistakes = mistakes_in(table, schema)
-        self.mistakes += [f"{prefix}{key}: {mistake}" for key, mistake in mistakes.items()]
-        return {key: value for key, value in table.items() if key not in mistakes}
+    def typed(self, table: Mapping[str, Any], kinds: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        """The keys that are known, and whose values have the right types."""
+        sound = {}
+        for key, value in table.items():
+            with self.at(prefix + key):
+                if key not in kinds:
+                    unknown = f"there is no such key; {suggestion(key, kinds)}"
+                    raise InputError(f"this {_MISPLACED}" if key in _OPTIONS else unknown)
+                _check_type(value, kinds[key])
+                sound[key] = value
+        return sound
 
     def arguments(self, table: dict[str, Any]) -> dict[str, Any]:
-        sound = self.typed(table, StudyFile)
+        sound = self.typed(table, _BANDIT_KEYS | _STUDY_KEYS | _OPTIONS)
         options: dict[str, Any] = {}
-        for key in (key for key in OPTIONS if key in sound):
+        for key in (key for key in _OPTIONS if key in sound):
             with self.at(key):
                 Options.of(options | {key: sound[key]})
                 options[key] = sound[key]
@@ -115,13 +153,11 @@ class _Reader:
                 with self.at(key):
                     for name, bandit in bandits.items():
                         case_of(name, bandit, for_each_epsilon([policy], settings.epsilons), settings)
-        return options | {
-            "bandits": bandits.get(ALONE, bandits),
-            "policies": {label: policy for _, (policy, label) in policies}
-            if isinstance(entries, dict)
-            else [policy for _, (policy, _) in policies],
-            "workers": sound.get("workers"),
-        }
+        chosen: Any = [each.policy for _, each in policies]
+        if isinstance(entries, dict):
+            chosen = {each.label: each.policy for _, each in policies}
+        others = {key: sound[key] for key in ("over", "workers") if key in sound}
+        return {"bandits": bandits.get(ALONE, bandits), "policies": chosen, **options, **others}
 
     def policies(self, given: list[Any] | dict[str, str] | str) -> Iterator[tuple[str, Labelled]]:
         """Each policy after its key. In a table, the keys are labels."""
@@ -140,17 +176,17 @@ class _Reader:
         return str(self.folder / Path(path).expanduser())
 
     def bandits(self, table: dict[str, Any], sound: dict[str, Any]) -> dict[str, Source]:
-        own = {key: value for key, value in table.items() if key in BanditKeys.model_fields}
+        own = {key: value for key, value in table.items() if key in _BANDIT_KEYS}
         if "bandits" not in table:
             return self.group(own, sound, "")
         for key in own:
-            self.mistakes.append(f"{key}: the file also has a list of bandits; move this into that list.")
+            self.mistakes[f"{key}: the file also has a list of bandits; move this into that list."] = None
         found: dict[str, Source] = {}
         with self.at("bandits"):
             require(table["bandits"] != [], "the list is empty; give at least one bandit.")
         for number, entry in enumerate(sound.get("bandits", []), 1):
             key, given = f"bandits[{number}]", entry if isinstance(entry, dict) else {"means": entry}
-            keys = self.typed(given, BanditEntry, f"{key}.")
+            keys = self.typed(given, _BANDIT_KEYS | {"name": str}, f"{key}.")
             label = keys.get("name")
             for part, bandit in self.group(given, keys, f"{key}.").items():
                 name = "/".join(filter(None, [label, part])) or str(number)
@@ -161,13 +197,13 @@ class _Reader:
 
     def group(self, given: dict[str, Any], sound: dict[str, Any], prefix: str) -> dict[str, Source]:
         """The bandit that some keys describe; or with `by`, the bandits."""
-        ways = [way for way in WAYS if way in given]
+        ways = [way for way in _WAYS if way in given]
         with self.at(prefix + (ways or ["means"])[-1]):
             require(ways, 'there is no bandit; give means = [0.6, 0.4], arms = "FILE" or random_arms = 10.')
             require(len(ways) == 1, f"{' and '.join(ways)} each describe a bandit; give only one of them.")
-            keys = WAYS[ways[0]].model_fields
-            for key in (key for key in given if key in BanditKeys.model_fields and key not in keys):
-                self.mistakes.append(f"{prefix}{key}: this does not go with {ways[0]}; leave it out.")
+            keys = _WAYS[ways[0]]
+            for key in (key for key in given if key in _BANDIT_KEYS and key not in keys):
+                self.mistakes[f"{prefix}{key}: this does not go with {ways[0]}; leave it out."] = None
             if all(key in sound for key in given if key in keys):
                 return self._made(**{key: sound[key] for key in given if key in keys})
         return {}
@@ -188,11 +224,30 @@ class _Reader:
         if "arms" in keys:
             path = self.located(keys.pop("arms"))
             return {**read_bandits(path, **keys)} if "by" in keys else {ALONE: read_arms(path, **keys)}
-        arms = keys.pop("means")
-        if (sds := keys.pop("sds", None)) is not None:
-            require(len(sds) == len(arms), f"there are {len(arms)} means and {len(sds)} sds; give one for each mean.")
-            arms = list(map(Gaussian, arms, sds))
-        return {ALONE: Bandit(arms, **keys)}
+        return {ALONE: _from_means(**keys)}
+
+
+def _from_means(means: list[float], family: str = "", sds: list[float] | None = None, **keys: Any) -> Bandit:
+    if sds is not None:
+        require(family in ("", "gaussian"), "sds are for Gaussian arms; leave them out, or leave out the family.")
+        require(len(sds) == len(means), f"there are {len(means)} means and {len(sds)} sds; give one for each mean.")
+        return Bandit(list(map(Gaussian, means, sds)), **keys)
+    require(not family or family in _FAMILIES, f"there is no family {family!r}; choose from {', '.join(_FAMILIES)}.")
+    return Bandit(list(map(_FAMILIES[family], means)) if family else means, **keys)
+
+
+_adapter = cache(TypeAdapter)
+
+
+def _check_type(value: Any, kind: Any) -> None:
+    try:
+        _adapter(kind).validate_python(value, strict=True)
+    except ValidationError as failure:
+        wanted = []
+        for error in failure.errors()[:3]:
+            entry = "".join(f" as entry {place + 1}" for place in error["loc"] if isinstance(place, int))
+            wanted.append(error["msg"].removeprefix("Input should be ") + entry)
+        raise InputError(f"{brief(repr(value))} will not do; give {' or '.join(dict.fromkeys(wanted))}.") from None
 
 
 def _grid(entry: Any) -> list[str]:
@@ -206,7 +261,7 @@ def _grid(entry: Any) -> list[str]:
     name, axes = entry["name"], []
     for key, values in entry.items():
         require(values != [], f"{key} is an empty list; give at least one value.")
-        require(key not in OPTIONS, f"{key} {MISPLACED}")
+        require(key not in _OPTIONS, f"{key} {_MISPLACED}")
         if key != "name":
             axes.append([f"{key}={value}" for value in (values if isinstance(values, list) else [values])])
     separator = "," if "=" in name else ":"

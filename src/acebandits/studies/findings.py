@@ -1,29 +1,22 @@
 """What a study found."""
 
 import copy
-import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from acebandits.errors import InputError, require, suggestion
+from acebandits.errors import InputError, suggestion
 from acebandits.reporting.document import Document, Documented
 from acebandits.results import latex
 from acebandits.results.estimates import STATISTICS
 from acebandits.results.packing import load
 from acebandits.results.result import Result
-from acebandits.simulation.options import Options
-from acebandits.studies.averages import BY_EPSILON, Json, across, estimate_of
+from acebandits.studies.averages import BY_EPSILON, Json, estimate_of
 from acebandits.studies.summary import document
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FORMAT = 1  # A key of the saved findings never changes its meaning.
-FILE_NAME = "study.json"
-COLUMNS = ("bandit", "policy", "measure", "epsilon", *STATISTICS, "status", "runs", "seed")
 # The name of a bandit that was given on its own. It gets exactly the numbers that `simulate` would give it.
 ALONE = ""
 
@@ -56,7 +49,7 @@ class Study(Documented):
 
     def __getitem__(self, bandit: int | str) -> Result:
         """By position or by name."""
-        name = bandit if isinstance(bandit, str) else self.bandits[bandit]
+        name = bandit if isinstance(bandit, str) else self.findings["bandits"][bandit]["name"]
         if name not in self._bandits:
             raise InputError(f"there is no bandit {name!r}; {suggestion(name, self._bandits)}")
         if isinstance(self._results, Path):
@@ -64,7 +57,7 @@ class Study(Documented):
         return self._results[name]
 
     def document(self) -> Document:
-        return self[ALONE].document() if self.bandits == (ALONE,) else document(self.findings)
+        return self[ALONE].document() if self.bandits == (ALONE,) else document(self.findings, self)
 
     def to_dict(self) -> Json:
         """Strict JSON values: averages in "results", and each bandit's own findings in "bandits"."""
@@ -74,56 +67,24 @@ class Study(Documented):
         """A row for each bandit, policy, measure and ε."""
         from pandas import DataFrame
 
-        return DataFrame(self.rows(), columns=COLUMNS).astype(dict.fromkeys(("epsilon", *STATISTICS), float))
-
-    def to_latex(self, measure: str = "regret", *, epsilon: float | None = None) -> str:
-        """A booktabs table of one measure, with a row for each bandit and a column for each policy."""
-        epsilon = self[0].epsilon_for(measure, epsilon)
-        rows = (([name], self[name]) for name in self.bandits)
-        return latex.by_policy(["bandit"], rows, self.policies, measure, epsilon)
-
-    def rows(self) -> Iterator[tuple[Any, ...]]:
-        """The table's rows, in the order of `COLUMNS`."""
+        rows = []
         for name, bandit in self._bandits.items():
             for policy, found in zip(self.policies, bandit["results"], strict=True):
                 for measure in ("regret", *BY_EPSILON):
                     for entry in found[measure] if measure in BY_EPSILON else [found[measure]]:
-                        numbers = estimate_of(entry).mean, entry["se"], entry["low"], entry["high"]
                         notes = entry.get("status", "finite"), found["runs"], bandit["seed"]
-                        yield name, policy, measure, entry.get("epsilon"), *numbers, *notes
+                        rows.append(
+                            (name, policy, measure, entry.get("epsilon"), *estimate_of(entry).stacked(), *notes)
+                        )
+        columns = ["bandit", "policy", "measure", "epsilon", *STATISTICS, "status", "runs", "seed"]
+        return DataFrame(rows, columns=columns).astype({"epsilon": float})
 
+    def to_latex(self, measure: str = "regret", *, epsilon: float | None = None) -> str:
+        """A booktabs table of one measure, with a row for each result and a column for each policy."""
+        headers, *names = self._row_names()
+        rows = zip(names, self, strict=True)
+        return latex.by_policy(headers, rows, self.policies, measure, self[0].epsilon_for(measure, epsilon))
 
-def findings_on(name: str, result: Result) -> Json:
-    """All that a study keeps in memory about a bandit."""
-    found, wanted = result.to_dict(), result.settings["precision"]
-    for entry, policy in zip(found["results"], result, strict=True):
-        entry["best_arm_share"] = result.best_arm_share(policy)
-        if wanted:
-            entry["precision_reached"] = policy.precision <= wanted
-    return {"name": name, **found}
-
-
-def findings_across(bandits: list[Json], policies: Sequence[str], options: Options) -> Json:
-    return {
-        "format": FORMAT,
-        "version": version("acebandits"),
-        **{key: bandits[0][key] for key in ("horizon", "regret_horizon")},
-        "seed": options.seed,
-        "settings": options.to_dict(),
-        "arms": [{"bandit": bandit["name"], **arm} for bandit in bandits for arm in bandit["arms"]],
-        "results": across(bandits, policies),
-        "bandits": bandits,
-    }
-
-
-def load_study(folder: str | os.PathLike[str]) -> Study:
-    """Open the folder of a finished study, from this or any earlier release."""
-    path = Path(folder).expanduser().absolute() / FILE_NAME
-    require(path.is_file(), f"there is no {path}; give the folder of a study that has finished.")
-    try:
-        findings = json.loads(path.read_bytes())
-        if findings["format"] <= FORMAT:
-            return Study(findings, path.parent)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged; run the study again in the same folder.") from error
-    raise InputError(f"{path} is from a later release; upgrade acebandits.")
+    def _row_names(self) -> list[list[str]]:
+        """The columns of a table that say which result a row is about, under their headers."""
+        return [["bandit"], *([name] for name in self.bandits)]

@@ -4,27 +4,29 @@ import errno
 import filecmp
 import hashlib
 import itertools
+import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from acebandits.errors import InputError, require
 from acebandits.files.writing import write_csv
-from acebandits.reporting.page import writable_folder, write_folder
+from acebandits.reporting.page import PAGE, writable_folder, write_folder
 from acebandits.results.files import FILE_NAME as RESULT_FILE
 from acebandits.results.files import as_json
 from acebandits.results.report import REPORT_FILES
 from acebandits.results.result import Result
 from acebandits.studies.averages import Json
 from acebandits.studies.checkpoints import Checkpoints, checkpoints_in
-from acebandits.studies.findings import ALONE, COLUMNS, FILE_NAME, Study
-from acebandits.studies.report import page
+from acebandits.studies.findings import ALONE, Study
+from acebandits.studies.swept import Sweep
 
-_PROGRESS, _DRAFT, _RESULTS, _TABLE, _REPORT = ("progress.db", ".unfinished", "bandits", "study.csv", "report.html")
-_OUTPUTS = (_RESULTS, _TABLE, RESULT_FILE, *REPORT_FILES, FILE_NAME)  # The last one marks the study as finished.
+FORMAT = 1  # A key of the saved findings never changes its meaning.
+_FINDINGS, _PROGRESS, _DRAFT, _RESULTS, _TABLE = "study.json", "progress.db", ".unfinished", "bandits", "study.csv"
+_OUTPUTS = (_RESULTS, _TABLE, RESULT_FILE, *REPORT_FILES, _FINDINGS)  # The last one marks the study as finished.
 
 
 class Folder:
@@ -43,24 +45,42 @@ class Folder:
 
     def publish(self, findings: Json) -> Study:
         self.checkpoints.connection.commit()
-        draft = Study(findings, self.draft)
-        write_csv(self.draft / _TABLE, COLUMNS, draft.rows())
+        draft = study_of(findings, self.draft)
+        table = draft.to_pandas()
+        write_csv(self.draft / _TABLE, list(table.columns), table.astype(object).where(table.notna(), None).to_numpy())
         if draft.bandits == (ALONE,):
             draft[ALONE].report(self.draft)
         else:
-            write_folder(self.draft, {_REPORT: page(draft)})
-        write_folder(self.draft, {FILE_NAME: as_json(findings)})
+            write_folder(self.draft, {PAGE: draft.document().html()})
+        write_folder(self.draft, {_FINDINGS: as_json(findings)})
         if not _holds(self.root, self.draft):
             earlier = (self.root / "earlier" / str(number) for number in itertools.count(1))
             _move(reversed(_OUTPUTS), self.root, next(folder for folder in earlier if not folder.exists()))
             _move(_OUTPUTS, self.draft, self.root)
-        return Study(findings, self.root)
+        return study_of(findings, self.root)
+
+
+def study_of(findings: Json, results: Mapping[str, Result] | Path) -> Study:
+    return (Sweep if "over" in findings else Study)(findings, results)
+
+
+def load_study(folder: str | os.PathLike[str]) -> Study:
+    """Open the folder of a finished study or sweep, from this or any earlier release."""
+    path = Path(folder).expanduser().absolute() / _FINDINGS
+    require(path.is_file(), f"there is no {path}; give the folder of a study that has finished.")
+    try:
+        findings = json.loads(path.read_bytes())
+        if findings["format"] <= FORMAT:
+            return study_of(findings, path.parent)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged; run the study again in the same folder.") from error
+    raise InputError(f"{path} is from a later release; upgrade acebandits.")
 
 
 @contextmanager
 def study_folder(out: str | os.PathLike[str]) -> Iterator[Folder]:
     root = writable_folder(out).absolute()
-    if not any((root / name).exists() for name in (_PROGRESS, FILE_NAME)):
+    if not any((root / name).exists() for name in (_PROGRESS, _FINDINGS)):
         for name in (*_OUTPUTS, _DRAFT):
             require(not (root / name).exists(), f"{root / name} is not from a study; give another folder.")
     root.mkdir(parents=True, exist_ok=True)

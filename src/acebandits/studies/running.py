@@ -3,10 +3,11 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
@@ -14,21 +15,24 @@ from acebandits.bandits.arms import Arm
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.scipy_laws import is_scipy
 from acebandits.bandits.varying import Varying
-from acebandits.errors import listed, prefixed, require
+from acebandits.errors import LimitError, listed, prefixed, require
 from acebandits.limits import MAX_BANDITS, MAX_RESULT_BYTES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.known_epsilon import KnownEpsilon
+from acebandits.results.result import Result
 from acebandits.simulation.collector import bytes_needed
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.parallel.progress import warn_if_drawing
 from acebandits.simulation.random_bandits import BanditLike, RandomBandit, Source, as_source
 from acebandits.simulation.simulate import Case, play
-from acebandits.studies.checkpoints import digest
-from acebandits.studies.findings import ALONE, Study, findings_across, findings_on
-from acebandits.studies.folder import study_folder
+from acebandits.studies.averages import Json, across
+from acebandits.studies.checkpoints import Checkpoints, digest
+from acebandits.studies.findings import ALONE, Study
+from acebandits.studies.folder import FORMAT, study_folder, study_of
 
 Bandits = Mapping[Any, BanditLike] | Iterable[BanditLike] | BanditLike
+NamedResults = Generator[tuple[str, Result], None, None]
 
 
 def study(
@@ -58,10 +62,8 @@ def study(
     chosen = for_each_epsilon(labelled_policies(policies), settings.epsilons)
     if settings.epsilons is None:
         warn_if_drawing([each.policy for each in chosen])
-    with nullcontext() if out is None else study_folder(out) as folder:
-        checkpoints = folder.checkpoints if folder else None
-        if checkpoints and options.get("seed") is None:
-            settings = replace(settings, seed=checkpoints.usual_seed(settings.seed))
+
+    def results(settings: Options, checkpoints: Checkpoints | None) -> NamedResults:
         cases = [case_of(name, bandit, chosen, settings) for name, bandit in sources.items()]
         horizons = {case.options.horizon for case in cases}
         require(
@@ -70,19 +72,59 @@ def study(
             f"give `horizon={min(horizons)}`.",
         )
         require(
-            folder or sum(bytes_needed(job) for case in cases for job in case.jobs) <= MAX_RESULT_BYTES,
+            checkpoints or fits_in_memory(cases),
             "the results would not fit in memory; give a folder for them with `out=`.",
+            LimitError,
         )
-        found, results = [], {}
         with closing(play(cases, threads, executor, progress, checkpoints)) as played:
-            for name, result in zip(sources, played, strict=True):
-                found.append(findings_on(name, result))
+            yield from zip(sources, played, strict=True)
+
+    def summary(found: list[Json]) -> Json:
+        return {
+            **{key: found[0][key] for key in ("horizon", "regret_horizon")},
+            "arms": [{"bandit": bandit["name"], **arm} for bandit in found for arm in bandit["arms"]],
+            "results": across(found, [str(policy) for policy in chosen]),
+        }
+
+    return gather(results, summary, options, out)
+
+
+def gather(
+    results: Callable[[Options, Checkpoints | None], NamedResults],
+    summary: Callable[[list[Json]], Json],
+    options: Mapping[str, Any],
+    out: str | os.PathLike[str] | None,
+) -> Study:
+    """Keep the results of a study or a sweep as they come, in memory or in a folder, and sum up their findings."""
+    settings, found, in_memory = Options.of(options), [], {}
+    with nullcontext() if out is None else study_folder(out) as folder:
+        checkpoints = folder.checkpoints if folder else None
+        if checkpoints and options.get("seed") is None:
+            settings = replace(settings, seed=checkpoints.usual_seed(settings.seed))
+        with closing(results(settings, checkpoints)) as played:
+            for name, result in played:
+                found.append({"name": name, **_findings_of(result)})
                 if folder:
                     found[-1]["file"] = folder.keep(name, result)
                 else:
-                    results[name] = result
-        findings = findings_across(found, [str(policy) for policy in chosen], settings)
-        return folder.publish(findings) if folder else Study(findings, results)
+                    in_memory[name] = result
+        about = {"format": FORMAT, "version": version("acebandits"), "seed": settings.seed}
+        findings = {**about, "settings": settings.to_dict(), **summary(found), "bandits": found}
+        return folder.publish(findings) if folder else study_of(findings, in_memory)
+
+
+def _findings_of(result: Result) -> Json:
+    """All that a study with a folder keeps in memory about a bandit."""
+    found, wanted = result.to_dict(), result.settings["precision"]
+    for entry, policy in zip(found["results"], result, strict=True):
+        entry["best_arm_share"] = result.best_arm_share(policy)
+        if wanted:
+            entry["precision_reached"] = policy.precision <= wanted
+    return found
+
+
+def fits_in_memory(cases: Iterable[Case]) -> bool:
+    return sum(bytes_needed(job) for case in cases for job in case.jobs) <= MAX_RESULT_BYTES
 
 
 def for_each_epsilon(policies: Iterable[Labelled], epsilons: Sequence[float] | None) -> list[Labelled]:

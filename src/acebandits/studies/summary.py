@@ -1,30 +1,49 @@
-"""A study of several bandits in plain words and small tables, for the terminal and for its report."""
+"""A study of several bandits in plain words and small tables, to which its page adds plots."""
 
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import cycle
+from typing import TYPE_CHECKING
 
-from acebandits.reporting.blocks import Block, Heading, Table
+import numpy as np
+
+from acebandits.reporting import style
+from acebandits.reporting.blocks import Block, Details, Finding, Heading, Plot, Table
 from acebandits.reporting.document import Document
 from acebandits.reporting.formats import counts_of, number, one_line, plural
+from acebandits.results.estimates import Estimate
+from acebandits.results.result import Result
 from acebandits.results.summary import COUNTS_HEADING, STILL_RISING, method_notes, regret_heading
-from acebandits.studies.averages import Json, caveat, entry_of, epsilons_of, estimate_of
+from acebandits.studies.averages import Json, caveat, entries, entry_of, epsilons_of, estimate_of
 
-_MOST_BANDITS_PRINTED = 10
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_PRINTED, _MOST_LISTED, _MOST_DRAWN = 10, 30, 6  # Bandits.
+_MOST_STEPS = 400
 _CAVEATS = {"infinite": "infinite", "censored": "cut off", "endless": "rising for ever", "still_rising": "still rising"}
 
 
-def setup(study: Json) -> list[str]:
-    """What was run."""
+def document(study: Json, results: Iterable[Result]) -> Document:
+    blocks: list[Block] = [Finding(_finding(study)), _setup(study), *_averages(study)]
+    listing = partial(_listing, study)
+    blocks += listing() if len(study["bandits"]) <= _MOST_PRINTED else [Details(listing)]
+    blocks += [*_notes(study), Details(partial(_plots, study, results))]
+    return Document(blocks, "A study of bandit policies")
+
+
+def _setup(study: Json) -> str:
     bandits = study["bandits"]
     arms = counts_of([len(bandit["arms"]) for bandit in bandits], "arm")
     runs = counts_of([found["runs"] for bandit in bandits for found in bandit["results"]], "run")
     rounds = "with no horizon" if study["horizon"] == "inf" else f"of {study['horizon']:,} rounds"
-    return [
-        f"{plural(len(bandits), 'bandit')} of {arms}. On each, {runs} {rounds}; seed {study['seed']}.",
-        "Every bandit counts the same in an average. Brackets hold 95% intervals for these very bandits.",
-    ]
+    return (
+        f"{plural(len(bandits), 'bandit')} of {arms}. On each, {runs} {rounds}; seed {study['seed']}.\n"
+        "Every bandit counts the same in an average. Brackets hold 95% intervals for these very bandits."
+    )
 
 
-def finding(study: Json) -> str:
+def _finding(study: Json) -> str:
     first, *others = sorted(study["results"], key=lambda found: found["regret"]["mean"])
     regret = estimate_of(first["regret"])
     where = f"Across {plural(len(study['bandits']), 'bandit')}, {first['policy']}"
@@ -36,7 +55,7 @@ def finding(study: Json) -> str:
     return f"{where} had the least regret: {lost}. Next was {others[0]['policy']}, with {next_regret}.{doubt}"
 
 
-def sections(study: Json) -> list[Block]:
+def _averages(study: Json) -> list[Block]:
     if len(study["bandits"]) == 1:
         return []
     regret = Table(
@@ -59,9 +78,12 @@ def sections(study: Json) -> list[Block]:
     return [*blocks, regret_heading(study["regret_horizon"]), regret]
 
 
-def by_bandit(study: Json, bandits: list[Json]) -> Table:
-    """Some of the bandits, with bad rounds at up to three levels where all share them."""
-    epsilons = epsilons_of(study)[:3]
+def _listing(study: Json) -> list[Block]:
+    """Bandit by bandit, with bad rounds at up to three levels that all share."""
+    bandits, epsilons, title = study["bandits"], epsilons_of(study)[:3], "Each bandit"
+    if len(bandits) > _MOST_LISTED:
+        bandits = sorted(bandits, key=lambda bandit: -sum(found["regret"]["mean"] for found in bandit["results"]))
+        bandits, title = bandits[:_MOST_LISTED], f"The {_MOST_LISTED} bandits with the most regret; study.csv has all"
     rows = [
         [
             "" if place else one_line(bandit["name"]),
@@ -73,10 +95,10 @@ def by_bandit(study: Json, bandits: list[Json]) -> Table:
         for place, found in enumerate(bandit["results"])
     ]
     headers = ["bandit", "policy", "regret", *(f"bad rounds, ε = {e:g}" for e in epsilons)]
-    return Table(headers, rows, text_columns=2)
+    return [Heading(title), Table(headers, rows, text_columns=2)]
 
 
-def notes(study: Json) -> list[str]:
+def _notes(study: Json) -> list[str]:
     """What a reader must know before trusting the tables."""
     each = [found for bandit in study["bandits"] for found in bandit["results"]]
     counts = [entry for found in each for entry in found["sample_complexity"]]
@@ -99,11 +121,38 @@ def notes(study: Json) -> list[str]:
     return [note for note, does in applies.items() if does] + method_notes(list(zip(cycle(names), each)))
 
 
-def document(study: Json) -> Document:
-    tables = sections(study)
-    if len(study["bandits"]) <= _MOST_BANDITS_PRINTED:
-        tables += [Heading("Each bandit"), by_bandit(study, study["bandits"])]
-    return Document(["\n".join(setup(study)), finding(study), *tables, *notes(study)])
+def _plots(study: Json, results: Iterable[Result]) -> Iterator[Block]:
+    """The curves of each of a few bandits, or the spread across many."""
+    if len(study["bandits"]) <= _MOST_DRAWN:
+        for bandit, result in zip(study["bandits"], results, strict=True):
+            yield Heading(f"Bandit: {bandit['name']}")
+            if result.epsilons:
+                yield plot_of(result.plot.bad_rounds, "Bad rounds so far, with 95% intervals.")
+            yield plot_of(result.plot.regret, "Regret, with 95% intervals.")
+        return
+    yield Heading("How the bandits differ")
+    for epsilon in [None, *epsilons_of(study)[:_MOST_DRAWN]]:
+        label = f"regret in {study['regret_horizon']:,} rounds" if epsilon is None else f"bad rounds at ε = {epsilon:g}"
+        caption = f"The spread of {label}. Further left is better, and a curve stops short where the rest are infinite."
+        yield plot_of(partial(_draw_spread, study, epsilon, label), caption)
+
+
+def plot_of(draw: Callable[..., object], caption: str) -> Plot:
+    return Plot(lambda figure: draw(ax=figure.subplots()), caption)
+
+
+def _draw_spread(study: Json, epsilon: float | None, label: str, ax: "Axes") -> None:
+    from acebandits.results.drawing import Chart
+
+    chart, count = Chart(ax), len(study["bandits"])
+    ranks = np.unique(np.linspace(0, count - 1, _MOST_STEPS).round().astype(int))
+    shares = Estimate.exactly(np.append(0, ranks + 1) / count)
+    for place, row in entries(study["bandits"], "regret" if epsilon is None else "sample_complexity", epsilon).items():
+        means = np.sort([estimate_of(cell).mean for cell in row])[np.append(0, ranks)]
+        chart.series(study["results"][place]["policy"], means, shares, drawstyle="steps-post", **style.line(place))
+    chart.fit("semilog")
+    ax.yaxis.set_major_formatter("{x:.0%}")
+    chart.finish(label, "bandits with at most this much")
 
 
 def _compared(entry: Json) -> list[str]:

@@ -2,30 +2,31 @@
 
 import inspect
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import fields, replace
 from functools import partial
-from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from acebandits.errors import LimitError, listed, prefixed, require, suggestion
-from acebandits.limits import MAX_POLICIES, MAX_RESULT_BYTES
+from acebandits.limits import MAX_POLICIES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.policy import Policy
 from acebandits.policies.settings import arguments, made
-from acebandits.simulation.collector import bytes_needed
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.random_bandits import BanditLike, as_source
 from acebandits.simulation.simulate import Case, play, result_of
-from acebandits.studies.running import usual_epsilons
-from acebandits.studies.swept import Point, Sweep, described
+from acebandits.studies.checkpoints import Checkpoints
+from acebandits.studies.running import NamedResults, fits_in_memory, gather, usual_epsilons
+from acebandits.studies.swept import Point, Sweep, described, points_of
 
 _OPTIONS = ("horizon", "batch", "delay", "certain_within")
+Key = tuple[Any, ...]
 
 
 def sweep(
@@ -33,6 +34,7 @@ def sweep(
     policies: Policies,
     over: Mapping[str, Iterable[Any]],
     *,
+    out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -52,8 +54,10 @@ def sweep(
     over
         The values of each name. A name is an argument of the bandit's function, a parameter of some policy, or one
         of the options horizon, batch, delay and certain_within.
+    out
+        A folder in which the work is saved and continued, as for `study`.
     """
-    chosen, points = labelled_policies(policies), _points(over)
+    chosen, grid, threads = labelled_policies(policies), _checked_grid(over), worker_count(workers)
     labels = [str(each) for each in chosen]
     require(len(set(labels)) == len(labels), "a policy is listed twice; list each once, or give labels in a mapping.")
     of_bandit = [name for name in over if callable(bandit) and name in inspect.signature(bandit).parameters]
@@ -67,42 +71,46 @@ def sweep(
         )
         require(name not in options, f"{name} is both swept and given; leave out one of them.")
 
-    # Points that differ only in their policies are one case, in which a baseline is simulated once.
-    worlds: dict[tuple[Any, ...], dict[tuple[Any, ...], Policy]] = {}
-    keys = []
-    for point in points:
-        world, told = tuple((name, point[name]) for name in of_world), [_told(each, point, of_world) for each in chosen]
-        keys.append((world, [(label, *values.items()) for label, values in zip(labels, told, strict=True)]))
+    # Points that differ only in their policies share a world, in which a baseline is simulated once.
+    worlds: dict[Key, dict[Key, Policy]] = {}
+    points: dict[str, tuple[Key, list[Key]]] = {}
+    for point in points_of(grid):
+        world, variants = tuple((name, point[name]) for name in of_world), []
         with prefixed(f"at {described(point)}, "):
-            for key, each, values in zip(keys[-1][1], chosen, told, strict=True):
-                worlds.setdefault(world, {})[key] = _with(each.policy, values)
-    cases = dict(zip(worlds, _cases(bandit, of_bandit, worlds, Options.of(options)), strict=True))
-    with closing(play(list(cases.values()), worker_count(workers), executor, progress)) as played:
-        found = {
-            world: dict(zip(worlds[world], result, strict=True)) for world, result in zip(cases, played, strict=True)
-        }
-    results = [
-        result_of(cases[world].bandit, [found[world][key] for key in own], cases[world].options.to_dict(), labels)
-        for world, own in keys
-    ]
-    return Sweep(points, results)
+            for each in chosen:
+                told = _told(each, point, of_world)
+                variants.append((str(each), *told.items()))
+                worlds.setdefault(world, {})[variants[-1]] = _with(each.policy, told)
+        points[described(point, repr)] = world, variants
+
+    def results(settings: Options, checkpoints: Checkpoints | None) -> NamedResults:
+        cases = _cases(bandit, of_bandit, worlds, settings)
+        require(fits_in_memory(cases.values()), "the results would not fit in memory; sweep fewer points.", LimitError)
+        with closing(play(list(cases.values()), threads, executor, progress, checkpoints)) as played:
+            in_turn = (policy for result in played for policy in result)
+            found = {(world, variant): next(in_turn) for world in worlds for variant in worlds[world]}
+        for name, (world, variants) in points.items():
+            own = [found[world, variant] for variant in variants]
+            yield name, result_of(cases[world].bandit, own, cases[world].options.to_dict(), labels)
+
+    summary = {"over": grid, "results": [{"policy": label} for label in labels]}
+    return cast(Sweep, gather(results, lambda _: summary, options, out))
 
 
-def _points(over: Mapping[str, Iterable[Any]]) -> list[Point]:
+def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+    """As JSON values, in which infinity is "inf"."""
     require(isinstance(over, Mapping) and over, 'give the values to sweep by name, such as {"c": [0.5, 1, 2]}.')
-    columns = []
+    grid = {}
     for name, given in over.items():
         values = [
-            value.item() if isinstance(value, np.generic) else value for value in listed(given, "values", MAX_POLICIES)
+            each.item() if isinstance(each, np.generic) else each for each in listed(given, "values", MAX_POLICIES)
         ]
-        require(
-            values and all(isinstance(value, int | float | str) for value in values),
-            f"give {name} a list of numbers or words.",
-        )
-        columns.append(dict.fromkeys(values))
-    count = math.prod(map(len, columns))
+        is_plain = (isinstance(each, str) or (isinstance(each, int | float) and each > -math.inf) for each in values)
+        require(values and all(is_plain), f"give {name} a list of numbers or words.")
+        grid[name] = list(dict.fromkeys("inf" if each == math.inf else each for each in values))
+    count = math.prod(map(len, grid.values()))
     require(count <= MAX_POLICIES, f"the sweep has {count:,} points; the limit is {MAX_POLICIES:,}.", LimitError)
-    return [dict(zip(over, values, strict=True)) for values in product(*columns)]
+    return grid
 
 
 def _parameters(policy: Policy) -> list[str]:
@@ -132,20 +140,18 @@ def _with(policy: Policy, values: Point) -> Policy:
 
 
 def _cases(
-    bandit: Any, of_bandit: list[str], worlds: Mapping[Any, Mapping[Any, Policy]], options: Options
-) -> list[Case]:
-    cases: list[Case] = []
+    bandit: Any, of_bandit: list[str], worlds: dict[Key, dict[Key, Policy]], options: Options
+) -> dict[Key, Case]:
+    cases: dict[Key, Case] = {}
     for world, policies in worlds.items():
-        point = dict(world)
+        point, first = dict(world), next(iter(cases.values()), None)
         with prefixed(f"at {described(point)}, " if point else ""):
             source = as_source(_built(bandit, {name: point[name] for name in of_bandit}))
             own = replace(options, **{name: point[name] for name in point if name in _OPTIONS})
-            shared = cases[0].options.epsilons if cases else usual_epsilons(source.example) if of_bandit else None
-            cases.append(Case.of(source, list(map(Labelled, policies.values())), own, shared))
-            horizons = {cases[-1].options.horizon, own.horizon if "horizon" in point else cases[0].options.horizon}
+            epsilons = first.options.epsilons if first else usual_epsilons(source.example) if of_bandit else None
+            case = cases[world] = Case.of(source, list(map(Labelled, policies.values())), own, epsilons)
+            horizons = {case.options.horizon, own.horizon if "horizon" in point else (first or case).options.horizon}
             require(len(horizons) == 1, f"a replay ends after {min(horizons):,} rounds; give a horizon within that.")
-    size = sum(bytes_needed(job) for case in cases for job in case.jobs)
-    require(size <= MAX_RESULT_BYTES, "the results would not fit in memory; sweep fewer points or runs.", LimitError)
     return cases
 
 

@@ -1,21 +1,25 @@
 """What a sweep found."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from acebandits.errors import NotFoundError, require, suggestion
 from acebandits.reporting import style
-from acebandits.reporting.blocks import Block, Heading, Table
-from acebandits.reporting.document import Document, Documented
+from acebandits.reporting.blocks import Block, Details, Heading, Table
+from acebandits.reporting.document import Document
 from acebandits.reporting.formats import plural, rounds_in_short
-from acebandits.results import latex
 from acebandits.results.estimates import Estimate
 from acebandits.results.measures import MEASURES
 from acebandits.results.result import Result
 from acebandits.results.summary import method_notes
+from acebandits.studies.averages import estimate_of
+from acebandits.studies.findings import Study
+from acebandits.studies.summary import plot_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,24 +30,12 @@ _MOST_SHOWN = 20
 _MOST_TICKS = 7
 
 
-class Sweep(Documented):
-    """A `Result` for each of `points`, in order. Print it for the regrets."""
+class Sweep(Study):
+    """A study with a `Result` for each of `points`, in order, and no averages. Print it for the regrets."""
 
-    def __init__(self, points: Sequence[Point], results: Sequence[Result]) -> None:
-        self.points, self.results = tuple(points), tuple(results)
-
-    @property
-    def policies(self) -> tuple[str, ...]:
-        return tuple(policy.policy for policy in self.results[0])
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def __iter__(self) -> Iterator[Result]:
-        return iter(self.results)
-
-    def __getitem__(self, position: int) -> Result:
-        return self.results[position]
+    @cached_property
+    def points(self) -> tuple[Point, ...]:
+        return points_of(self.findings["over"])
 
     def at(self, **values: Any) -> Result:
         """The result at one point, such as `at(c=0.5)`."""
@@ -51,14 +43,7 @@ class Sweep(Documented):
         require(
             values in self.points, f"there is no point {described(values)}; give one such as {example}.", NotFoundError
         )
-        return self.results[self.points.index(values)]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Strict JSON values: each point's own findings, and its values in "at"."""
-        finite = [
-            {name: "inf" if value == math.inf else value for name, value in point.items()} for point in self.points
-        ]
-        return {"points": [{"at": point, **result.to_dict()} for point, result in zip(finite, self, strict=True)]}
+        return self[self.points.index(values)]
 
     def to_pandas(self, table: Any = "summary") -> "DataFrame":
         """`Result.to_pandas`, after a column for each swept name. One that is taken gets the prefix "swept_"."""
@@ -70,12 +55,8 @@ class Sweep(Documented):
                 frame.insert(place, f"swept_{name}" if name in frame else name, value)
         return concat(frames, ignore_index=True)
 
-    def to_latex(self, measure: str = "regret", *, epsilon: float | None = None) -> str:
-        """A booktabs table of one measure, with a row for each point and a column for each policy."""
-        rows = (([*map(_text, point.values())], result) for point, result in zip(self.points, self, strict=True))
-        return latex.by_policy(
-            list(self.points[0]), rows, self.policies, measure, self[0].epsilon_for(measure, epsilon)
-        )
+    def _row_names(self) -> list[list[str]]:
+        return [list(self.points[0]), *([*map(_text, point.values())] for point in self.points)]
 
     def plot(
         self,
@@ -100,28 +81,22 @@ class Sweep(Documented):
         values = list(dict.fromkeys(point[against] for point in self.points))
         is_numeric = all(not isinstance(value, str) and math.isfinite(value) for value in values)
         values = sorted(values) if is_numeric else values
-        x, lines = (
-            np.array(values if is_numeric else range(len(values)), dtype=float),
-            self._lines(against, values, epsilon),
-        )
-        estimates = [
-            Estimate(*np.transpose([result.final(result[policy], measure, epsilon).stacked() for result in results]))
-            for policy, results in lines.values()
-        ]
-        with style.drawing_on(ax, 3.65 + 0.09 * len(lines), width) as axes:
+        x, means = np.array(values if is_numeric else range(len(values)), dtype=float), []
+        with style.drawing_on(ax, 3.65, width) as axes:
             chart = Chart(axes)
-            for index, ((name, (policy, results)), found) in enumerate(zip(lines.items(), estimates, strict=True)):
-                is_baseline = len(x) > 1 and np.ptp(np.nan_to_num(found.stacked()), axis=1).max() == 0
+            for index, (name, (policy, results)) in enumerate(self._lines(against, values, epsilon).items()):
+                parts = np.transpose([result.final(result[policy], measure, epsilon).stacked() for result in results])
+                found, is_baseline = Estimate(*parts), len(x) > 1 and not np.ptp(np.nan_to_num(parts), axis=1).any()
                 look = style.line(index) | ({} if is_baseline else dots(index))
                 chart.series(
                     f"{name} (infinite where missing)" if np.isinf(found.mean).any() else name, x, found, **look
                 )
+                means += [mean for mean in found.mean if 0 < mean < math.inf]
                 if measure == "sample_complexity":
                     cut = np.array([result[policy].status[result.level(epsilon)] == "censored" for result in results])
                     chart.symbols("lower estimate (runs cut off)", x[cut], found.mean[cut], look["color"], **CUT_OFF)
-            means = np.concatenate([found.mean for found in estimates])
             chart.fit_axis("x", log=is_numeric and _is_geometric(x), from_zero=False)
-            chart.fit_axis("y", log=_spans(means, 30) if log is None else log)
+            chart.fit_axis("y", log=bool(means) and max(means) > 30 * min(means) if log is None else log)
             if len(x) <= _MOST_TICKS or not is_numeric:
                 axes.set_xticks(x, [style.plain(_text(value), 16) for value in values])
                 axes.tick_params(axis="x", which="minor", bottom=False)
@@ -148,24 +123,35 @@ class Sweep(Documented):
         return f"{label} over all time" if rounds == math.inf else f"{label} after {rounds_in_short(rounds)}"
 
     def document(self) -> Document:
-        names, shown = list(self.points[0]), list(zip(self.points, self, strict=True))[:_MOST_SHOWN]
-        rows = [[*map(_text, point.values()), *(str(policy.regret) for policy in result)] for point, result in shown]
-        blocks: list[Block] = [
-            f"{plural(len(self), 'point')}, seed {self[0].seed}. Brackets hold 95% intervals.",
-            Heading(self._label("regret", None).capitalize()),
-            Table([*names, *self.policies], rows, text_columns=len(names)),
+        headers, *names = self._row_names()
+        found = [point["results"] for point in self.findings["bandits"]]
+        rows = [
+            [*name, *(str(estimate_of(each["regret"])) for each in row)] for name, row in zip(names, found, strict=True)
         ]
-        if len(self) > len(shown):
-            blocks.append(f"These are the first {len(shown)} points; to_pandas() has them all.")
-        return Document([*blocks, *method_notes([(each.policy, vars(each)) for result in self for each in result])])
+        blocks: list[Block] = [
+            f"{plural(len(self), 'point')}, seed {self.seed}. Brackets hold 95% intervals.",
+            Heading(self._label("regret", None).capitalize()),
+            Table([*headers, *self.policies], rows[:_MOST_SHOWN], text_columns=len(headers)),
+        ]
+        if len(self) > _MOST_SHOWN:
+            blocks.append(f"These are the first {_MOST_SHOWN} points; to_pandas() and study.csv have them all.")
+        else:
+            blocks.append(Details(lambda: [plot_of(self.plot, "Regret, with 95% intervals.")]))
+        notes = method_notes([(each["policy"], each) for row in found for each in row])
+        return Document([*blocks, *notes], "A sweep of bandit policies")
 
 
-def described(point: Point) -> str:
-    return ", ".join(f"{name}={_text(value)}" for name, value in point.items())
+def points_of(grid: Mapping[str, list[Any]]) -> tuple[Point, ...]:
+    columns = ([math.inf if value == "inf" else value for value in values] for values in grid.values())
+    return tuple(dict(zip(grid, values, strict=True)) for values in product(*columns))
 
 
 def _text(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def described(point: Point, form: Callable[[Any], str] = _text) -> str:
+    return ", ".join(f"{name}={form(value)}" for name, value in point.items())
 
 
 def _is_geometric(values: Any) -> bool:
@@ -174,8 +160,3 @@ def _is_geometric(values: Any) -> bool:
         return False
     steps, ratios = np.diff(values), np.diff(np.log(values))
     return bool(ratios.min() / ratios.sum() > steps.min() / steps.sum())
-
-
-def _spans(values: Any, factor: float) -> bool:
-    positive = values[(values > 0) & np.isfinite(values)]
-    return bool(len(positive) and positive.max() > factor * positive.min())
