@@ -12,6 +12,7 @@ from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 
 from acebandits.jit.arrays import Ints, Table
 from acebandits.jit.structs import Struct
+from acebandits.jit.temporaries import temporary
 
 _PLAIN = types.NumPyRandomGeneratorType("generator")
 _POINTERS = ("state", "next_uint64", "next_uint32", "next_double")
@@ -99,7 +100,7 @@ def _plain(typing_context: Any, generator: Any) -> Any:
     return _PLAIN(generator), lambda context, builder, signature, arguments: arguments[0]
 
 
-def _drawing_each(unchecked: Any, allowed: Any, first: Any, second: Any, dtype: Any = np.float64) -> Any:
+def _drawing_each(unchecked: Any, allowed: Any, first: Any, second: Any, size: Any, dtype: Any = np.float64) -> Any:
     """Numba's draw takes two numbers, and may never return if they are bad. This one checks, and takes vectors too."""
     unchecked, allowed = register_jitable(unchecked), register_jitable(allowed)
 
@@ -113,13 +114,23 @@ def _drawing_each(unchecked: Any, allowed: Any, first: Any, second: Any, dtype: 
         return draw
 
     @register_jitable
-    def draw_each(rng: Any, first: Any, second: Any, size: Any) -> Any:
-        out = np.empty(max(np.size(first), np.size(second)) if size is None else size, dtype)
+    def fill(out: Any, rng: Any, first: Any, second: Any) -> None:
         for place in range(len(out)):
             out[place] = draw(rng, _entry(first, place, len(out)), _entry(second, place, len(out)), None)
+
+    is_sized = _is_given(size)
+
+    @register_jitable(inline="always")  # So that the array is made on the caller's stack.
+    def draw_each(rng: Any, first: Any, second: Any, size: Any) -> Any:
+        out = np.empty(size, dtype) if is_sized else temporary(max(np.size(first), np.size(second)), dtype)
+        fill(out, rng, first, second)
         return out
 
     return draw_each
+
+
+def _is_given(argument: Any) -> bool:
+    return not (argument is None or isinstance(argument, types.NoneType | types.Omitted))
 
 
 def _entry(values: Any, place: int, length: int) -> Any:
@@ -137,35 +148,35 @@ def _entry_of(values, place, length):  # type: ignore[no-untyped-def]
 
 
 # Numba wants each overload to have the same signature as the function that it returns, so these have no annotations.
-@overload_method(GeneratorType, "normal")
+@overload_method(GeneratorType, "normal", inline="always")
 def _normal(rng, loc=0.0, scale=1.0, size=None):  # type: ignore[no-untyped-def]
-    draw = _drawing_each(lambda rng, a, b, size: rng.normal(a, b, size), lambda a, b: b >= 0, loc, scale)
+    draw = _drawing_each(lambda rng, a, b, size: rng.normal(a, b, size), lambda a, b: b >= 0, loc, scale, size)
     return lambda rng, loc=0.0, scale=1.0, size=None: draw(rng, loc, scale, size)
 
 
-@overload_method(GeneratorType, "beta")
+@overload_method(GeneratorType, "beta", inline="always")
 def _beta(rng, a, b, size=None):  # type: ignore[no-untyped-def]
-    draw = _drawing_each(lambda rng, a, b, size: rng.beta(a, b, size), lambda a, b: a > 0 and b > 0, a, b)
+    draw = _drawing_each(lambda rng, a, b, size: rng.beta(a, b, size), lambda a, b: a > 0 and b > 0, a, b, size)
     return lambda rng, a, b, size=None: draw(rng, a, b, size)
 
 
-@overload_method(GeneratorType, "gamma")
+@overload_method(GeneratorType, "gamma", inline="always")
 def _gamma(rng, shape, scale=1.0, size=None):  # type: ignore[no-untyped-def]
-    draw = _drawing_each(lambda rng, a, b, size: rng.gamma(a, b, size), lambda a, b: a >= 0 and b >= 0, shape, scale)
+    draw = _drawing_each(lambda rng, a, b, size: rng.gamma(a, b, size), lambda a, b: a >= 0 and b >= 0, shape, scale, size)
     return lambda rng, shape, scale=1.0, size=None: draw(rng, shape, scale, size)
 
 
-@overload_method(GeneratorType, "binomial")
+@overload_method(GeneratorType, "binomial", inline="always")
 def _binomial(rng, n, p, size=None):  # type: ignore[no-untyped-def]
     draw = _drawing_each(
-        lambda rng, n, p, size: rng.binomial(int(n), p, size), lambda n, p: n >= 0 and 0 <= p <= 1, n, p, np.int64
+        lambda rng, n, p, size: rng.binomial(int(n), p, size), lambda n, p: n >= 0 and 0 <= p <= 1, n, p, size, np.int64
     )
     return lambda rng, n, p, size=None: draw(rng, n, p, size)
 
 
 @overload_method(GeneratorType, "integers")
 def _integers(rng, low, high=None, size=None):  # type: ignore[no-untyped-def]
-    if high is None or isinstance(high, types.NoneType | types.Omitted):
+    if not _is_given(high):
         return lambda rng, low, high=None, size=None: _plain(rng).integers(0, int(low), size)
     return lambda rng, low, high=None, size=None: _plain(rng).integers(int(low), int(high), size)
 

@@ -15,14 +15,17 @@ import numpy as np
 from numba.core import errors, ir, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions, compute_cfg_from_blocks, find_const, guard
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core.ir_utils import build_definitions, compute_cfg_from_blocks, find_const, guard, resolve_func_from_module
+from numba.core.typed_passes import NativeLowering, NopythonTypeInference
 from numba.core.untyped_passes import ReconstructSSA
 
 from acebandits.jit.interrupts import poll
+from acebandits.jit.temporaries import StackLowering
 
 # What code does to the named attribute of a struct. To alias is to keep it in a variable.
 Use = tuple[Literal["read", "alias", "assign", "assign a fraction"], str]
+# A `Generator` has methods with the same names and arguments.
+_GENERATOR_HAS = (np.random.normal, np.random.standard_normal, np.random.beta, np.random.gamma, np.random.binomial)
 
 
 class WatchedUseError(Exception):
@@ -144,21 +147,53 @@ def _may_be_a_fraction(code: Any, value: Any) -> bool:
 
 
 def _as_float(number: Any, block: Any, step: Any) -> Any:
-    """A new variable that holds `number` times 1.0 just before this step."""
-    one, product = (block.scope.make_temp(step.loc) for _ in range(2))
-    at = block.body.index(step)
-    block.body[at:at] = [
-        ir.Assign(ir.Const(1.0, step.loc), one, step.loc),
-        ir.Assign(ir.Expr.binop(operator.mul, number, one, step.loc), product, step.loc),
-    ]
-    return product
+    one = _inserted(ir.Const(1.0, step.loc), block, step)
+    return _inserted(ir.Expr.binop(operator.mul, number, one, step.loc), block, step)
+
+
+def _inserted(value: Any, block: Any, step: Any) -> Any:
+    """A new variable that is given this value just before this step."""
+    variable = block.scope.make_temp(step.loc)
+    block.body.insert(block.body.index(step), ir.Assign(value, variable, step.loc))
+    return variable
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _DrawFromOwnGenerator(FunctionPass):
+    """In a method, `np.random.normal` becomes `self._generator.normal`, which is far quicker and takes vectors."""
+
+    _name = "acebandits_draw_from_own_generator"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        code = state.func_ir
+        has_generator = state.args and _listed(state.args[0], "_generator")
+        for block in code.blocks.values():
+            for step in [*block.find_insts(ir.Assign)]:
+                is_name = isinstance(step.value, ir.Global | ir.FreeVar)
+                function = step.value.value if is_name else resolve_func_from_module(code, step.value)
+                if function is np.random.seed:
+                    raise errors.TypingError("np.random.seed would not reach the generator", step.loc)
+                if not any(function is each for each in _GENERATOR_HAS):
+                    continue
+                if draws_are_forbidden.get():
+                    raise RandomDrawError
+                if has_generator:
+                    this = code.blocks[min(code.blocks)].body[0].target
+                    generator = _inserted(ir.Expr.getattr(this, "_generator", step.loc), block, step)
+                    step.value = ir.Expr.getattr(generator, function.__name__, step.loc)
+        code._definitions = build_definitions(code.blocks)
+        return True
 
 
 class StrictCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_FractionalPowers, ReconstructSSA)
-        passes.add_pass_after(_PollInLoops, ReconstructSSA)
+        for each in (_FractionalPowers, _PollInLoops, _DrawFromOwnGenerator):
+            passes.add_pass_after(each, ReconstructSSA)
         passes.add_pass_after(_CheckUses, NopythonTypeInference)
+        passes.passes = [(StackLowering if each is NativeLowering else each, text) for each, text in passes.passes]
         passes.finalize()
         return [passes]

@@ -114,6 +114,7 @@ class CompiledDraws:
         call_python(self._callback)
         self._random.seed_twisters()
 
+    @property
     def _generator(self: Any) -> Any:
         return generator_at(self._random.pointers)
 
@@ -132,7 +133,7 @@ class CompiledDraws:
 class PythonDraws:
     """The same, for a policy in Python. A copy of it makes the redraws."""
 
-    _generator = do_nothing
+    _generator = 0
 
     def _fork(self: Any) -> None:
         call_python(self._callback, FORK)

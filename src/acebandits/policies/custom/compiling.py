@@ -99,7 +99,7 @@ def compiled_struct(outline: Outline, found: Behaviour, targets: dict[str, Any])
 def _as_member(value: Any) -> Any:
     """A value that is not a field, such as a word, an array or a function, as a constant of compiled code."""
     if isinstance(value, np.random.Generator):
-        return property(calls.CompiledDraws._generator)
+        return calls.CompiledDraws._generator
     fixed = tuple(value) if isinstance(value, list) else value
 
     def constant(self: Any) -> Any:

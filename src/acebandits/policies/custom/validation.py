@@ -43,7 +43,7 @@ class Validated:
 
     @inlined
     def choose(self: Any, seen: History) -> int:
-        arm = self._own_choose(seen, self._generator())
+        arm = self._own_choose(seen, self._generator)
         if not (0 <= arm < seen.arm_count and arm == int(arm)):
             raise FloatingPointError("it chose no arm; return a whole number from 0 to seen.arm_count - 1")
         return int(arm)
