@@ -22,13 +22,14 @@ def policies(*names: str, json: Json = False) -> None:
     names
         Policies to explain, with their formulas and sources. By default, a table of all.
     """
-    from acebandits.policies import catalogue, naming
+    from acebandits.policies import builtin, catalogue
     from acebandits.reporting.blocks import Table
     from acebandits.reporting.document import Document
     from acebandits.simulation.fast.selection import can_leap
 
     found: list[dict[str, Any]] = [
-        catalogue.description(name) | {"leaps": can_leap(catalogue.as_policy(name))} for name in names or naming.names()
+        catalogue.description(name) | {"leaps": can_leap(catalogue.as_policy(name))}
+        for name in names or builtin.names()
     ]
     if json:
         print_json({"policies": found})
@@ -41,7 +42,7 @@ def policies(*names: str, json: Json = False) -> None:
 
 def parameters_text(defaults: dict[str, Any]) -> str:
     """A policy's own parameters, each with its default where that is fixed."""
-    from acebandits.policies.settings import parameter_text
+    from acebandits.policies.parameters import parameter_text
 
     shown = {key: value for key, value in defaults.items() if key not in ("min_share", "half_life", "last")}
     return ", ".join(key if value is None else parameter_text(key, value) for key, value in shown.items())

@@ -15,8 +15,8 @@ from acebandits.errors import InputError, require, whole_number
 from acebandits.jit.arrays import Floats, Table
 from acebandits.policies.catalogue import PolicyLike, as_policy
 from acebandits.policies.elimination import EliminationPolicy
-from acebandits.policies.fields import forgetting
 from acebandits.policies.index import IndexPolicy
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.posterior import PosteriorPolicy
 from acebandits.policies.weights import WeightsPolicy

@@ -12,6 +12,7 @@ from acebandits.jit.arrays import Floats, Ints, Table
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.maths.threshold import exceeds
+from acebandits.policies.fields import Stateful
 from acebandits.policies.history import History
 from acebandits.policies.models.selection import model_for
 from acebandits.policies.recommendation import Recommender
@@ -68,7 +69,7 @@ class Recursion(Struct):
         bandit, arm_count, horizon = job.bandit, len(job.bandit), int(job.options.horizon)
         model, keeps_squares = model_for(job.policy, arm_count), reads_squares(job.policy)
         rule = model.rule_state
-        places = rule.state_places
+        places = _places_in_use(rule)
         totals_width = (2 + keeps_squares) * arm_count
         width, columns = totals_width + len(places) + len(rule.state_numbers), len(job.epsilons) + arm_count
         super().__init__(
@@ -211,3 +212,10 @@ class Recursion(Struct):
             self.records[self.recorded, column] = self.total[column]
             self.latest[column] = 0.0
         self.recorded += self.round == self.times[self.recorded]
+
+
+def _places_in_use(rule: Stateful) -> Ints:
+    """Where in `state_arrays` the entries are that are not padding."""
+    views = [view for view in rule.state_views.values() if view.ndim]
+    starts = [(view.ctypes.data - rule.state_arrays.ctypes.data) // view.itemsize for view in views]
+    return np.array([start + n for start, view in zip(starts, views, strict=True) for n in range(view.size)], np.int64)

@@ -10,6 +10,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin
 
 from acebandits.jit.compiler import kernel, snapshot, specialised, typed_by
+from acebandits.jit.lanes import lanes_type
 from acebandits.jit.strictness import RandomDrawError, Use, WatchedUseError, draws_are_forbidden
 from acebandits.jit.structs import StructType, numba_type, struct_type
 
@@ -19,7 +20,8 @@ def call_python(address: int, *arguments: Any) -> float:
     raise TypeError("only compiled code calls back")
 
 
-typed_by(call_python, lambda *kinds: types.float64(*map(types.unliteral, kinds)))
+# Python cannot take lanes. Refusing them makes `lanewise` call for one arm at a time.
+typed_by(call_python, lambda *kinds: None if lanes_type in kinds else types.float64(*map(types.unliteral, kinds)))
 
 
 @lower_builtin(call_python, types.VarArg(types.Any))
@@ -45,13 +47,16 @@ def _call_python(context: Any, builder: Any, signature: Any, values: Any) -> Any
 
 @cache
 def read_only_view(watched: tuple[Use, ...]) -> Any:
-    """A function for compiled code that gives a struct its `read_only_type`."""
+    """A function for compiled code that gives each struct in a tuple its `read_only_type`."""
 
-    def view(struct: Any) -> Any:
+    def view(values: Any) -> Any:
         raise TypeError(f"only compiled code can watch for {watched}")
 
-    typed_by(view, lambda kind: read_only_type(kind, watched)(kind))
-    lower_builtin(view, StructType)(lambda context, builder, signature, values: values[0])
+    def signature_of(kinds: Any) -> Any:
+        return types.Tuple([read_only_type(k, watched) if isinstance(k, StructType) else k for k in kinds])(kinds)
+
+    typed_by(view, signature_of)
+    lower_builtin(view, types.BaseTuple)(lambda context, builder, signature, values: values[0])
     return view
 
 

@@ -162,7 +162,9 @@ def _beta(rng, a, b, size=None):  # type: ignore[no-untyped-def]
 
 @overload_method(GeneratorType, "gamma", inline="always")
 def _gamma(rng, shape, scale=1.0, size=None):  # type: ignore[no-untyped-def]
-    draw = _drawing_each(lambda rng, a, b, size: rng.gamma(a, b, size), lambda a, b: a >= 0 and b >= 0, shape, scale, size)
+    draw = _drawing_each(
+        lambda rng, a, b, size: rng.gamma(a, b, size), lambda a, b: a >= 0 and b >= 0, shape, scale, size
+    )
     return lambda rng, shape, scale=1.0, size=None: draw(rng, shape, scale, size)
 
 

@@ -312,13 +312,15 @@ def _lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     inner = _call_type(method, kinds)
     several = isinstance(inner.return_type, types.BaseTuple)
     part_kinds = list(inner.return_type) if several else [inner.return_type]
+    is_starred = isinstance(inner.args[0], types.BaseTuple)  # The method takes `*arguments`.
 
     def call(given: Any) -> list[Any]:
+        given = [context.make_tuple(builder, inner.args[0], given)] if is_starred else given
         result = context.get_function(method, inner)(builder, [this, *given])
         parts = cgutils.unpack_tuple(builder, result) if several else [result]
         return [_broadcast(context, builder, *part) for part in zip(parts, part_kinds, strict=True)]
 
-    if lanes_type in inner.args:
+    if lanes_type in (inner.args[0] if is_starred else inner.args):
         results = call(arguments)
     else:
         slots = [cgutils.alloca_once_value(builder, _DOUBLES(None)) for _ in part_kinds]

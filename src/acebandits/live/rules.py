@@ -16,9 +16,10 @@ from acebandits.live.features import Features
 from acebandits.live.settings import Options, Settings, read_settings
 from acebandits.policies.builtin.contextual_thompson import ContextualThompson
 from acebandits.policies.catalogue import PolicyLike, as_policy, builtin_class
+from acebandits.policies.parameters import arguments, made
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import require_probabilities, require_saveable
-from acebandits.policies.settings import Setting, arguments, made
+from acebandits.policies.settings import Setting
 
 OwnPolicy = PolicyLike | type[Policy] | None
 

@@ -16,9 +16,9 @@ from acebandits.maths.random import seed_key
 from acebandits.planning import experiment
 from acebandits.planning.experiment import Conditions, SimulatedExperiment
 from acebandits.planning.question import Question
-from acebandits.policies.fields import forgetting
 from acebandits.policies.history import History
 from acebandits.policies.models.selection import model_for
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 
 # The ways in which all rates may move together. A plan's advice has to hold under each.

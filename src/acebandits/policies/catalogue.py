@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 from acebandits.errors import InputError, NotFoundError, listed, require, suggestion
 from acebandits.jit.fingerprint import is_ours
 from acebandits.limits import MAX_POLICIES
-from acebandits.policies import builtin
+from acebandits.policies.builtin import names
+from acebandits.policies.custom.declaring import custom_name
 from acebandits.policies.custom.outline import is_from_a_built_in
 from acebandits.policies.families import KnownFamily
-from acebandits.policies.fields import FORGETTING
 from acebandits.policies.loading import described, load
-from acebandits.policies.naming import custom_name, names
+from acebandits.policies.parameters import FORGETTING, arguments, literal, made, parameters
 from acebandits.policies.plain import PlainPolicy, wrapped
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import arguments, literal, made, parameters
 
 PolicyLike = Policy | PlainPolicy | type | str
 Policies = PolicyLike | Iterable[PolicyLike] | Mapping[Any, PolicyLike]
@@ -53,7 +52,7 @@ def is_builtin(text: str) -> bool:
 @cache
 def builtin_class(name: str) -> type[Policy]:
     require(name in names(), f"there is no policy {name!r}; {suggestion(name, names())}", NotFoundError)
-    members = vars(importlib.import_module(f"{builtin.__name__}.{name.replace('-', '_')}")).values()
+    members = vars(importlib.import_module(f"{__package__}.builtin.{name.replace('-', '_')}")).values()
     return next(m for m in members if isinstance(m, type) and issubclass(m, Policy) and vars(m).get("name") == name)
 
 
@@ -61,15 +60,16 @@ def description(name: str) -> dict[str, Any]:
     """A built-in policy as JSON values. A default of None is worked out from the range, the horizon or ε."""
     policy = builtin_class(name)()
     summary, *details = (" ".join(part.split()) for part in (getdoc(policy) or "").split("\n\n"))
-    taken = [name for name in parameters(type(policy)) if name not in FORGETTING or policy.reads_only_totals()]
+    taken = [name for name in parameters(policy) if name not in FORGETTING or policy.reads_only_totals()]
     own_first = sorted(taken, key=lambda parameter: parameter in ("min_share", *FORGETTING))
+    rewards = "bounded" if policy.needs_bounded_rewards else "any"
     return {
         "name": name,
         "class": type(policy).__name__,
         "summary": summary,
         "details": " ".join(details),
         "parameters": {parameter: getattr(policy, parameter) for parameter in own_first},
-        "rewards": _rewards(policy),
+        "rewards": "by family" if isinstance(policy, KnownFamily) else rewards,
         "guarantee": policy.guarantee,
     }
 
@@ -133,9 +133,3 @@ def _from_object(given: object) -> Policy:
     if "name" in vars(policy):
         vars(policy)["name"] = custom_name(policy.name, type(given).__name__)
     return policy
-
-
-def _rewards(policy: Policy) -> str:
-    if isinstance(policy, KnownFamily):
-        return "by family"
-    return "bounded" if policy.needs_bounded_rewards else "any"

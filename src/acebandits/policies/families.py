@@ -1,4 +1,4 @@
-"""Policies that compare means by the Kullback-Leibler divergence of a family of reward laws."""
+"""Policies that compare means by the Kullback-Leibler divergence of a family of reward distributions."""
 
 import math
 from typing import Literal, Self
@@ -38,15 +38,15 @@ class KnownFamily(Policy):
             vars(self)["needs_bounded_rewards"] = False
 
     def suited_to(self, setting: Setting) -> Self:
-        policy, laws = self, {law.lower() for law in setting.unbounded_laws}
-        if self.family == "auto" and laws and not self.overrides:
+        policy, found = self, {name.lower() for name in setting.unbounded_families}
+        if self.family == "auto" and found and not self.overrides:
             require(
-                len(laws) == 1 and laws < _NUMBERS.keys(),
-                f"{self.name} has no divergence for {' and '.join(setting.unbounded_laws[:2])} rewards; name a "
+                len(found) == 1 and found < _NUMBERS.keys(),
+                f"{self.name} has no divergence for {' and '.join(setting.unbounded_families[:2])} rewards; name a "
                 f"family to assume, as in {self.name}:family=gaussian, or use a policy such as ucb1.",
                 UnsupportedError,
             )
-            policy = self.replaced(family=laws.pop())
+            policy = self.replaced(family=found.pop())
         if policy.family_number == BERNOULLI:
             require(self.sd is None, f"{self.name}'s sd is for Gaussian rewards; add family=gaussian, or leave it out.")
             return super().suited_to(setting)

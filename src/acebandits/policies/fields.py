@@ -3,9 +3,6 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable
-from functools import cache
-from itertools import accumulate
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
@@ -14,20 +11,9 @@ from acebandits.jit.arrays import Array, Floats, Ints, Table
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import padded, padded_length
 from acebandits.jit.structs import Struct, StructType
+from acebandits.policies.parameters import annotations
 
 NUMBERS = (float, int, bool)
-
-annotations: Callable[[type], dict[str, Any]] = cache(get_type_hints)
-
-
-# Parameters that choose a model. They are no part of the rule, and a user's class may have its own use for the names.
-FORGETTING = ("half_life", "last")
-
-
-def forgetting(policy: Any) -> dict[str, float]:
-    """Those of `FORGETTING` that were given."""
-    ours = (name for name in FORGETTING if "of_model" in policy.__dataclass_fields__[name].metadata)
-    return {name: getattr(policy, name) for name in ours if getattr(policy, name) is not None}
 
 
 class Slot(NamedTuple):
@@ -35,6 +21,10 @@ class Slot(NamedTuple):
     start: Any = 0
     remembered: bool = False
     shape: tuple[int | str, ...] = ("arms",)  # Of an array: the length of each axis, or "arms".
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in (Floats, Table)
 
     def shape_for(self, arm_count: int) -> tuple[int, ...]:
         return () if self.kind in NUMBERS else tuple(arm_count if n == "arms" else int(n) for n in self.shape)
@@ -56,29 +46,25 @@ class Stateful(Struct):
     state_views: dict[str, Array]
     state_numbers: Ints  # The bits of the single numbers.
     state_arrays: Floats  # The arrays, each followed by its padding.
-    state_places: Ints  # Where in `state_arrays` the entries are that are not padding.
 
     def __init__(self, kind: StructType, fields: dict[str, Slot], arm_count: int) -> None:
         super().__init__(kind)
         shapes = {name: slot.shape_for(arm_count) for name, slot in fields.items()}
         remembered = [name for name, slot in fields.items() if slot.remembered]
-        sizes = {name: math.prod(shapes[name]) for name in remembered if shapes[name]}
-        edges = list(accumulate(map(padded_length, sizes.values()), initial=0))
-        places = {name: slice(edge, edge + sizes[name]) for name, edge in zip(sizes, edges, strict=False)}
-        arrays = padded(edges[-1])
+        lengths = [padded_length(math.prod(shapes[name])) for name in remembered if shapes[name]]
+        arrays = padded(sum(lengths))
+        rooms = iter(np.split(arrays, np.cumsum(lengths, dtype=int)))
         for name, slot in fields.items():
-            if slot.kind in (Floats, Table):
-                entries = arrays[places[name]] if name in places else padded(math.prod(shapes[name]))
+            if slot.is_array:
+                size = math.prod(shapes[name])
+                entries = next(rooms)[:size] if slot.remembered else padded(size)
                 entries[:] = slot.start_for(arm_count)
                 setattr(self, name, entries if slot.kind == Floats else entries.reshape(-1, shapes[name][-1]))
             else:
                 setattr(self, name, slot.start if slot.kind in NUMBERS else slot.kind(arm_count))
-        vars(self).update(
-            state_views={name: self.view_of(name).reshape(shapes[name]) for name in remembered},
-            state_numbers=self.words[: len(remembered) - len(sizes)],
-            state_arrays=arrays,
-            state_places=np.r_[(slice(0), *places.values())].astype(np.int64),
-        )
+        views = {name: self.view_of(name).reshape(shapes[name]) for name in remembered}
+        vars(self).update(state_views=views, state_arrays=arrays)
+        vars(self).update(state_numbers=self.words[: len(remembered) - len(lengths)])
 
 
 class Snapshot(Struct):
@@ -119,17 +105,22 @@ def _copy(source: Array, out: Array) -> None:
         out[place] = source[place]
 
 
+def declared_slot(spec: dataclasses.Field[Any], kind: Any, policy: Any) -> Slot:
+    """For a field from `state` or `scratch`."""
+    given = spec.metadata.get("start", 0), spec.metadata.get("shape", ("arms",))
+    start, shape = (each(policy) if callable(each) else each for each in given)
+    return Slot(kind, start, "start" in spec.metadata, shape)
+
+
 def slots(policy: Any, policy_class: type[Any]) -> dict[str, Slot]:
     """The fields that `policy_class` declares, and its properties that are numbers."""
     found = {}
     for spec in dataclasses.fields(policy_class):
         kind = annotations(policy_class)[spec.name]
+        numbers = [option for option in get_args(kind) or (kind,) if option in NUMBERS]
         if not spec.init:
-            start = spec.metadata.get("start", 0)
-            found[spec.name] = Slot(kind, start(policy) if callable(start) else start, "start" in spec.metadata)
-        elif "of_model" in spec.metadata:
-            continue
-        elif numbers := [option for option in get_args(kind) or (kind,) if option in NUMBERS]:
+            found[spec.name] = declared_slot(spec, kind, policy)
+        elif numbers and "of_model" not in spec.metadata:
             found[spec.name] = Slot(numbers[0], getattr(policy, spec.name) or 0)
     for name, member in inspect.getmembers(policy_class, lambda member: isinstance(member, property)):
         if (kind := get_type_hints(member.fget).get("return")) in NUMBERS:

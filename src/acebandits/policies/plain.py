@@ -8,10 +8,9 @@ import numpy as np
 from acebandits.errors import InputError, require
 from acebandits.jit.arrays import Floats
 from acebandits.jit.fingerprint import is_users
-from acebandits.policies.custom import traits
 from acebandits.policies.history import History
+from acebandits.policies.parameters import text_form
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import text_form
 
 
 class PlainPolicy(Protocol):
@@ -32,9 +31,6 @@ class _Wrapper(Policy):
     def is_built_in(self) -> bool:
         return False
 
-    def knows_probabilities(self) -> bool:
-        return traits.knows_probabilities(self)
-
     def holds_through_a_batch(self) -> bool:
         return False  # It learns one reward at a time.
 
@@ -48,7 +44,7 @@ class _Wrapper(Policy):
         self.plain.update(arm, total)
 
 
-class _Weighing(_Wrapper):
+class _GivingProbabilities(_Wrapper):
     def distribution(self, seen: History, out: Floats) -> None:
         weights = self.plain.probabilities()
         if np.shape(weights) != out.shape:
@@ -77,7 +73,7 @@ def wrapped(plain: Any) -> Policy:
         f"{name} is not a policy; give it update(arm, reward), and probabilities() or choose(rng).",
     )
     policy = (
-        _Weighing(plain=plain, draws_at_random=getattr(plain, "draws_at_random", False))
+        _GivingProbabilities(plain=plain, draws_at_random=getattr(plain, "draws_at_random", False))
         if "probabilities" in has
         else _Drawing(plain=plain, takes_rng=bool(inspect.signature(plain.choose).parameters))
     )

@@ -9,6 +9,7 @@ from acebandits.jit.lanes import padded
 from acebandits.jit.structs import StructType, struct_type
 from acebandits.maths.random import Stream
 from acebandits.policies.custom.adapting import adapted
+from acebandits.policies.custom.compiling import fields_of
 from acebandits.policies.custom.interpreter import Interpreter
 from acebandits.policies.custom.python_run import streams_of
 from acebandits.policies.fields import Slot, Stateful, layout, slots
@@ -30,17 +31,18 @@ class PolicyState(Stateful):
                 _built_in_types[type(policy)] = struct_type(type(policy), layout(fields))
             super().__init__(_built_in_types[type(policy)], fields, arm_count)
             return
-        custom = adapted(policy)
-        fields = custom.fields
+        outline = adapted(policy)
+        found, fields = outline.found, fields_of(outline)
+        assert found.kind
         for name in fields.keys() & {"address", "words", *Stateful.__annotations__, *dir(PolicyState)}:
             raise InputError(f"{policy.name} defines {name}, a name that the engine needs for itself; rename it.")
-        super().__init__(custom.kind, fields, arm_count)
+        super().__init__(found.kind, fields, arm_count)
         self.assign(_arm_count=arm_count, _spare=padded(max(arm_count, 3)))
-        vars(self).update(_policy=policy, may_write_while_choosing=not custom.found.only_reads_arrays)
-        if custom.found.reason:
-            vars(self)["_interpreter"] = interpreter = Interpreter(self, custom, rng)
+        vars(self).update(_policy=policy, may_write_while_choosing=not found.only_reads_arrays)
+        if found.reason:
+            vars(self)["_interpreter"] = interpreter = Interpreter(self, outline, rng)
             self.assign(_callback=id(interpreter))
-        elif custom.found.only_draws:
+        elif found.only_draws:
             streams = self._random
             vars(self)["_seeder"] = seeder = lambda: streams.follow(streams_of(rng.key if rng else 0)[0]) or 0.0
             self.assign(_callback=id(seeder))
@@ -59,7 +61,7 @@ class PolicyState(Stateful):
 
 
 def rule_fields(policy: Policy) -> dict[str, Slot]:
-    return slots(policy, type(policy)) if policy.is_built_in() else adapted(policy).fields
+    return slots(policy, type(policy)) if policy.is_built_in() else fields_of(adapted(policy))
 
 
 def require_probabilities(policy: Policy, what: str) -> None:

@@ -7,9 +7,9 @@ from acebandits.errors import InputError, UnsupportedError, require
 from acebandits.jit.arrays import Floats
 from acebandits.jit.lanes import padded
 from acebandits.policies.catalogue import PolicyLike, as_policy
-from acebandits.policies.fields import forgetting
 from acebandits.policies.history import History
 from acebandits.policies.models.selection import model_for
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy_state import require_probabilities
 from acebandits.policies.settings import Setting
 

@@ -11,8 +11,8 @@ from starlette.responses import Response, StreamingResponse
 from acebandits.errors import brief, require, suggestion
 from acebandits.live.decision import Decision, Label
 from acebandits.live.experiment import Experiment
+from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import is_builtin
-from acebandits.policies.naming import names
 from acebandits.service.bodies import Reward, Start, StatusQuery
 from acebandits.service.handles import Handles
 from acebandits.service.office import Office

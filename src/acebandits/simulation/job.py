@@ -14,8 +14,8 @@ from acebandits.jit.arrays import Ints
 from acebandits.policies.builtin.explore_then_commit import ExploreThenCommit
 from acebandits.policies.builtin.linear_thompson import LinearThompson
 from acebandits.policies.elimination import EliminationPolicy
-from acebandits.policies.fields import forgetting
 from acebandits.policies.linear import reads_arm_features
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import draws_in_python, require_probabilities
 from acebandits.policies.settings import Setting

@@ -15,8 +15,8 @@ import numpy as np
 from acebandits.errors import LimitError, listed, prefixed, require, suggestion
 from acebandits.limits import MAX_POLICIES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
+from acebandits.policies.parameters import arguments, made
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import arguments, made
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.random_bandits import BanditLike, as_source

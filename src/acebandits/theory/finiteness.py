@@ -33,8 +33,8 @@ from acebandits.policies.builtin.ucb1 import UCB1
 from acebandits.policies.builtin.ucb_v import UCBV
 from acebandits.policies.builtin.uniform import Uniform
 from acebandits.policies.families import BERNOULLI
-from acebandits.policies.fields import forgetting
 from acebandits.policies.loading import described
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.theory.stopping.base import StoppingBound
 from acebandits.theory.stopping.certain import CommittedBound, EliminatedBound, PerfectArmBound

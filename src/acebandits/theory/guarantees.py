@@ -8,8 +8,8 @@ from typing import Any
 
 from acebandits.errors import InputError
 from acebandits.maths.threshold import exceeds
-from acebandits.policies.fields import forgetting
 from acebandits.policies.history import History
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy_state import PolicyState
 from acebandits.policies.settings import Setting
 from acebandits.theory import elimination, greedy, paced_imed, statements, thompson

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats
 from acebandits.jit.callback import read_only_view
 from acebandits.jit.compiler import reference, snapshot, specialised
 from acebandits.jit.fingerprint import is_ours, is_users
@@ -13,39 +13,23 @@ from acebandits.jit.generators import RandomStreams
 from acebandits.jit.strictness import Use
 from acebandits.jit.structs import StructType, struct_type
 from acebandits.policies.custom import calls, validation
-from acebandits.policies.custom.outline import (
-    LEARNING,
-    Behaviour,
-    Outline,
-    Unshaped,
-    function_in,
-    members,
-    runs_compiled,
-)
-from acebandits.policies.fields import NUMBERS, Slot, layout, slots
+from acebandits.policies.custom.outline import LEARNING, Outline, Unshaped, function_in, members, runs_compiled
+from acebandits.policies.fields import NUMBERS, Slot, declared_slot, layout, slots
 from acebandits.policies.history import History
 
 
-def fields_of(outline: Outline, found: Behaviour) -> dict[str, Slot]:
+def fields_of(outline: Outline) -> dict[str, Slot]:
     """Any number that the hooks assign to is state too, or one run would inherit it from another."""
-    fields: dict[str, Slot] = {}
+    found, fields = outline.found, dict[str, Slot]()
     for parent in reversed(outline.parents):
         fields |= slots(outline.policy, parent)
     for name in found.uses["assign"] & outline.values.keys() & fields.keys():
         fields[name] = fields[name]._replace(remembered=True)
     fields |= {"_begun": Slot(bool, False, True), "_spare": Slot(Floats), "_arm_count": Slot(int)}
-    fractional = found.uses["assign a fraction"]  # As in Python, `total = 0` holds a fraction once one is added to it.
-    for name, start in outline.state.items():
-        kind = outline.policy.__dataclass_fields__[name].type
-        if kind is Unshaped and name in found.single_numbers:
-            kind = type(start) if type(start) is bool or (type(start) is int and not found.reason) else float
-        if kind is Table:
-            fields[name] = Slot(
-                Table, start, True, ("arms", outline.policy.__dataclass_fields__[name].metadata["size"])
-            )
-        elif kind is not Any:
-            kind = Floats if kind is Unshaped else float if name in fractional and kind is not int else kind
-            fields[name] = Slot(kind, start, kind in (*NUMBERS, Floats))
+    for name in outline.state:
+        if (kind := _state_type(outline, name)) is not Any:
+            slot = declared_slot(outline.specs[name], kind, outline.policy)
+            fields[name] = slot._replace(remembered=slot.is_array or kind in NUMBERS)
     if found.reason:
         return fields | {"_callback": Slot(int), "_shown": Slot(History), "_version": Slot(int, 0, True)}
     if found.only_draws or any(isinstance(value, np.random.Generator) for value in outline.values.values()):
@@ -53,18 +37,27 @@ def fields_of(outline: Outline, found: Behaviour) -> dict[str, Slot]:
     for name, value in outline.values.items():
         number = value.item() if isinstance(value, np.generic) else value
         if name not in outline.inherited and type(number) in NUMBERS:
-            kind = float if name in fractional or abs(number) >= 2**63 else type(number)
-            fields[name] = Slot(kind, number, name in found.uses["assign"])
+            needs_a_float = name in found.uses["assign a fraction"] or abs(number) >= 2**63
+            fields[name] = Slot(float if needs_a_float else type(number), number, name in found.uses["assign"])
     return fields
 
 
-def watched_in_history(found: Behaviour) -> tuple[Use, ...]:
-    return () if "pending" in found.uses["read"] else (("read", "pending"),)
+def _state_type(outline: Outline, name: str) -> Any:
+    """As in Python, a total that starts at 0 holds a fraction once one is added to it."""
+    found, declared, start = outline.found, outline.specs[name].type, type(outline.state[name])
+    if declared is Unshaped:
+        keeps_its_type = start is bool or (start is int and not found.reason)
+        declared = Floats if name not in found.single_numbers else start if keeps_its_type else float
+    return float if declared is bool and name in found.uses["assign a fraction"] else declared
 
 
-def compiled_struct(outline: Outline, found: Behaviour, targets: dict[str, Any]) -> StructType:
+def watched_in_history(outline: Outline) -> tuple[Use, ...]:
+    return () if "pending" in outline.found.uses["read"] else (("read", "pending"),)
+
+
+def compiled_struct(outline: Outline, targets: dict[str, Any]) -> StructType:
     """`targets` are the hooks, ready to compile."""
-    fields = fields_of(outline, found)
+    found, fields = outline.found, fields_of(outline)
     own: dict[str, Any] = {}
     for name, member in (outline.written | outline.values).items():
         if name in fields or name in targets or name in outline.state or function_in(outline.inherited.get(name)):
@@ -73,14 +66,13 @@ def compiled_struct(outline: Outline, found: Behaviour, targets: dict[str, Any])
             own[name] = _as_member(getattr(outline.policy, name))
         elif (function := function_in(member)) and not is_ours(function) and not isinstance(member, classmethod):
             own[name] = property(snapshot(function)) if isinstance(member, property) else snapshot(function)
-    view = read_only_view(watched_in_history(found))
+    view = read_only_view(watched_in_history(outline))
     for name, target in targets.items():
         message = (
             f"its {name} raised an error, such as an index outside an array; "
             "set compile = False in its class to see which, and where"
         )
-        call = calls.suiting(outline.signature(name)[0])[0]
-        own[f"_own_{name}"] = specialised(call, name, TARGET=target, MESSAGE=message, VIEW=view)
+        own[f"_own_{name}"] = specialised(calls.to_compiled, name, TARGET=target, MESSAGE=message, READ_ONLY=view)
     # These methods of ours write whole blocks of lanes, so would overrun an array that the user made.
     fillers = [n for n, m in outline.inherited.items() if runs_compiled(m) and Floats in m.__annotations__.values()]
     for name in found.uses["read"].intersection(fillers) - targets.keys():
@@ -93,7 +85,7 @@ def compiled_struct(outline: Outline, found: Behaviour, targets: dict[str, Any])
     own["_watched"] = tuple(sorted((way, name) for way, name in watched if name not in found.uses[way]))
     if found.only_draws:
         own = {"_own_start": outline.family("start").start, **own, **members([calls.CompiledDraws])}
-    return _struct(outline, found, fields, own)
+    return _struct(outline, fields, own)
 
 
 def _as_member(value: Any) -> Any:
@@ -117,23 +109,17 @@ def python_hooks(outline: Outline) -> list[str]:
     return sorted({*outline.hooks, "start"})
 
 
-def python_struct(outline: Outline, found: Behaviour) -> StructType:
+def python_struct(outline: Outline) -> StructType:
     own = members([calls.PythonDraws])
     for number, name in enumerate(python_hooks(outline)):
-        given, result = outline.signature(name)
-        call = calls.suiting(given)[1]
-        require(call, f"{outline.policy.name} defines {name}, which cannot run in Python; rename it.")
-        own[f"_own_{name}"] = specialised(call, name, NUMBER=number)
-        if name == "posterior":
-            own["_python_posterior"] = own["_own_posterior"]
-            own["_own_posterior"] = specialised(calls.posterior_from_python, "pair", NUMBER=len(result.__args__))
-        if name == "distribution":
-            own["_python_distribution"], own["_own_distribution"] = own["_own_distribution"], calls.weights_from_python
-    return _struct(outline, found, fields_of(outline, found), own)
+        call = calls.to_python_with_history if "seen" in outline.signature(name)[0] else calls.to_python
+        own[f"_python_{name}"] = specialised(call, name, NUMBER=number)
+        own[f"_own_{name}"] = calls.LONG_RESULTS.get(name, own[f"_python_{name}"])
+    return _struct(outline, fields_of(outline), own)
 
 
-def _struct(outline: Outline, found: Behaviour, fields: dict[str, Slot], own: dict[str, Any]) -> StructType:
-    ours, hooks = _without_short_cuts(outline), outline.hooks.keys()
+def _struct(outline: Outline, fields: dict[str, Slot], own: dict[str, Any]) -> StructType:
+    ours, hooks, found = _without_short_cuts(outline), outline.hooks.keys(), outline.found
     space = {name: outline.values.get(name, member) for name, member in ours.items() if name not in fields}
     space = {name: member for name, member in space.items() if runs_compiled(member) or type(member) in NUMBERS}
     assigns = bool(found.uses["assign"]) or any(fields[name].kind in NUMBERS for name in outline.state.keys() & fields)
@@ -146,12 +132,10 @@ def _struct(outline: Outline, found: Behaviour, fields: dict[str, Slot], own: di
         own.setdefault("_own_review", outline.family("review").review)
     for name in [key.removeprefix("_own_") for key in own if key.startswith("_own_")]:
         space[f"_inherited_{name}"] = ours.get(name)
-        space[name] = vars(validation.Validated).get(name, own[f"_own_{name}"])
-    if "posterior" in hooks:
-        space["posterior"] = validation.POSTERIORS[fields["laws"].kind.__name__]
+        space[name] = outline.validated(name) or own[f"_own_{name}"]
     if "choose" in hooks:
         space["distribution"] = validation.no_distribution
-    space |= {"_seed": calls.do_nothing, **own, "_hand_over": calls.hand_over, "__module__": __name__}
+    space |= {"_seed": calls.do_nothing, **own, "__module__": __name__}
     return struct_type(type("Custom", (), space), layout(fields))
 
 

@@ -13,10 +13,9 @@ import numpy as np
 from acebandits.errors import require
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.fingerprint import names_used
-from acebandits.policies.custom import traits
+from acebandits.policies.builtin import names
 from acebandits.policies.custom.outline import Unshaped, function_in, members, our_classes
-from acebandits.policies.fields import FORGETTING, annotations
-from acebandits.policies.naming import custom_name
+from acebandits.policies.parameters import FORGETTING, annotations, chooses_model
 
 if sys.version_info >= (3, 14):
     import annotationlib
@@ -34,15 +33,17 @@ def adopt(cls: Any, parents: Sequence[type]) -> None:
     _declare_fields(cls)
     cls.name = custom_name(cls.name, cls.__name__)
     harmless = {"name", "check", *_PROMISES, *_PROOFS, *_CLAIMS, *(spec.name for spec in dataclasses.fields(cls))}
-    replaced = (written.keys() & {*before, "choose"}) - harmless - traits.METHODS.keys()
+    replaced = (written.keys() & {*before, "choose"}) - harmless
     cls.overrides = frozenset(replaced).union(*(getattr(parent, "overrides", ()) for parent in parents)) - {"overrides"}
-    if replaced:
-        for name, claim in (_CLAIMS | {name: None for name in _PROOFS if callable(getattr(cls, name, None))}).items():
-            if name not in vars(cls):
-                setattr(cls, name, claim)
-    for name, trait in traits.METHODS.items():
-        if name not in vars(cls):
-            setattr(cls, name, trait)
+    if replaced:  # What was proved of a parent's formulas no longer holds.
+        withdrawn = _CLAIMS | {name: None for name in _PROOFS if callable(getattr(cls, name, None))}
+        for name in sorted(withdrawn.keys() - vars(cls).keys()):
+            setattr(cls, name, withdrawn[name])
+
+
+def custom_name(name: str, class_name: str) -> str:
+    """A user's policy must not pass for one of ours, whose bounds and saved results are found by name."""
+    return next(choice for choice in (name, class_name, f"own-{name}") if choice not in names())
 
 
 def _check_names(cls: Any) -> None:
@@ -104,12 +105,12 @@ def _declare_fields(cls: Any) -> None:
 
 def _forgetting_names_in_use(cls: Any) -> set[str]:
     """A class that declares or mentions `half_life` or `last` has its own meaning for it, and does not get ours."""
-    names = set(_annotations(cls))
+    used = set(_annotations(cls))
     for base in (base for base in cls.__mro__ if base is cls or not hasattr(base, "suited_to")):
         for name, member in vars(base).items():
             function = function_in(member)
-            names.update([name], names_used(function.__code__) if function else ())
-    return {name for name in FORGETTING if name in names and "of_model" in cls.__dataclass_fields__[name].metadata}
+            used.update([name], names_used(function.__code__) if function else ())
+    return {name for name in FORGETTING if name in used and chooses_model(cls, name)}
 
 
 def _keep_declared_order(cls: Any) -> None:
@@ -142,7 +143,7 @@ def _parameter_type(default: Any) -> Any:
 def _state_type(spec: dataclasses.Field[Any], kind: Any) -> Any:
     if not isinstance(spec.metadata.get("start", 0.0), int | float):
         return Any
-    if "size" in spec.metadata:
+    if len(spec.metadata.get("shape", ())) > 1:
         return Table
     if kind is None:
         return Unshaped

@@ -17,13 +17,12 @@ from typing import Any, get_args
 import numpy as np
 
 from acebandits.errors import InputError, require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats
 from acebandits.jit.generators import GENERATOR
 from acebandits.maths.random import Stream
-from acebandits.policies.custom.adapting import Adaptation
 from acebandits.policies.custom.calls import COMPARE, FORK, REJOIN, UNDO
-from acebandits.policies.custom.compiling import python_hooks
-from acebandits.policies.custom.outline import LEARNING, MAY_CHANGE_STATE, Unshaped
+from acebandits.policies.custom.compiling import fields_of, python_hooks
+from acebandits.policies.custom.outline import LEARNING, MAY_CHANGE_STATE, Outline, Unshaped
 from acebandits.policies.custom.python_run import PythonRun, Seen, Twin
 from acebandits.policies.fields import NUMBERS
 from acebandits.policies.history import History
@@ -36,8 +35,8 @@ _FIRST_CALLS, _CALLS_BETWEEN_REPEATS = 200, 61
 
 
 class Interpreter:
-    def __init__(self, rule: Any, adaptation: Adaptation, stream: Stream | None) -> None:
-        self.outline, self.found = outline, found = adaptation
+    def __init__(self, rule: Any, outline: Outline, stream: Stream | None) -> None:
+        self.outline, self.found = outline, outline.found
         self.rule: Any = weakref.proxy(rule)
         self.stream, self.calls, self.told = stream, 0, False
         signatures = {name: outline.signature(name) for name in python_hooks(outline)}
@@ -47,15 +46,14 @@ class Interpreter:
         for row in self.totals:
             row.flags.writeable = False
         self.spare = rule._spare
-        specs = outline.policy.__dataclass_fields__
-        shared = {name: slot for name, slot in adaptation.fields.items() if name in specs}
-        self.arrays = {name: getattr(rule, name) for name, slot in shared.items() if slot.kind in (Floats, Table)}
+        # Its declared state lives in the struct. Arrays share their memory, and numbers are copied at each call.
+        shared = {name: slot for name, slot in fields_of(outline).items() if name in outline.specs}
+        self.arrays = {name: getattr(rule, name) for name, slot in shared.items() if slot.is_array}
         self.numbers = {
             name: slot.kind
             for name, slot in shared.items()
-            if slot.kind in NUMBERS and (slot.remembered or not specs[name].init)
+            if slot.kind in NUMBERS and (slot.remembered or not outline.specs[name].init)
         }
-        self.repeats = not found.only_draws and not found.changes_while_choosing
         self._renew()
 
     def _renew(self) -> None:
@@ -139,7 +137,7 @@ class Interpreter:
         return answer if type(answer) is wanted is float else self._result(name, answer, wanted)
 
     def _check_again(self, name: str, kinds: list[Any], wanted: Any, arguments: tuple[Any, ...], result: float) -> None:
-        if self.repeats and name not in MAY_CHANGE_STATE:
+        if not (self.found.only_draws or self.found.changes_while_choosing or name in MAY_CHANGE_STATE):
             first = repr(result), self.spare.tobytes()
             require(
                 first == (repr(self._call(name, kinds, wanted, arguments)), self.spare.tobytes()),
@@ -197,9 +195,9 @@ class Interpreter:
             # Most of our methods work on lanes, or on scratch fields, which Python has not got.
             advice = InputError("it calls a method of its parent that it cannot use; write the formula out")
             return described(advice.with_traceback(error.__traceback__))
-        hints, specs = [described(error)], self.outline.policy.__dataclass_fields__
+        hints = [described(error)]
         for key in self.outline.state if isinstance(error, ValueError | TypeError | IndexError) else ():
-            if specs[key].type is Unshaped and not isinstance(error, InputError):
+            if self.outline.specs[key].type is Unshaped and not isinstance(error, InputError):
                 hints.append(f"if {key} has the wrong shape, annotate it as {key}: float or {key}: ace.Floats")
         for key, value in self.attributes.items() if type(error) is ValueError else ():
             if isinstance(value, np.ndarray) and not value.flags.writeable:

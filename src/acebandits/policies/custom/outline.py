@@ -5,19 +5,19 @@ import inspect
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from types import FunctionType, GenericAlias
+from types import FunctionType
 from typing import Any
 
 from acebandits.errors import InputError, require
 from acebandits.jit.fingerprint import is_ours, module_name
 from acebandits.jit.generators import GENERATOR
 from acebandits.jit.structs import Struct, StructType
-from acebandits.policies.fields import FORGETTING
+from acebandits.policies.custom.validation import POSTERIORS, Validated
 from acebandits.policies.history import History
+from acebandits.policies.parameters import FORGETTING
 
 LEARNING = {"update", "review"}
 MAY_CHANGE_STATE = {*LEARNING, "start"}  # The other hooks make the choice.
-POSTERIOR_SIZES = {"Normals": 2, "Betas": 2, "Students": 3}
 
 
 class Unshaped:
@@ -77,8 +77,10 @@ def runs_compiled(member: Any) -> bool:
 
 
 class Outline:
+    """What a policy has `inherited` from us, and what its user has `written`: `hooks`, `state` and `values`."""
+
     def __init__(self, policy: Any) -> None:
-        self.policy = policy
+        self.policy, self.specs, self.found = policy, policy.__dataclass_fields__, Behaviour()
         self.is_wrapper = is_ours(type(policy))  # Around a plain object.
         self.parents = our_classes(type(policy))
         self.inherited = {name: member for name, member in members(self.parents).items() if name not in FORGETTING}
@@ -96,20 +98,28 @@ class Outline:
         values |= {spec.name for spec in dataclasses.fields(policy)} & everything.keys()
         self.values = {name: getattr(policy, name) for name in sorted(values - state.keys() | vars(policy).keys())}
 
+    @property
+    def is_memoryless(self) -> bool:
+        found = self.found
+        return not (self.hooks.keys() & LEARNING or self.state or found.uses["assign"] or found.python_state)
+
     def family(self, name: str) -> Any:
         """The most general of its parents that has this method."""
         return next(parent for parent in reversed(self.parents) if name in vars(parent))
+
+    def validated(self, name: str) -> Any:
+        """What takes a hook's place and checks its results, if anything."""
+        if name == "posterior":
+            return POSTERIORS[self.specs["laws"].type.__name__]
+        return vars(Validated).get(name)
 
     def signature(self, name: str) -> tuple[dict[str, Any], Any]:
         """The types of a hook's arguments, and of its result."""
         if name == "choose":
             return {"seen": History, "rng": GENERATOR}, int
-        given = dict(self.inherited[name].__annotations__)
-        result = given.pop("return")
-        if name == "posterior":
-            size = POSTERIOR_SIZES[self.policy.__dataclass_fields__["laws"].type.__name__]
-            result = GenericAlias(tuple, (float,) * size)
-        return given, result
+        given = dict((self.validated(name) if name == "posterior" else self.inherited[name]).__annotations__)
+        given.pop("self", None)
+        return given, given.pop("return")
 
     def check(self) -> None:
         policy, hooks = self.policy, self.hooks
@@ -134,7 +144,7 @@ class Outline:
 
     def check_assigned(self, names: Iterable[str]) -> None:
         """Its hooks may assign to its parent's parameters and state, but not to methods or scratch fields."""
-        specs = self.policy.__dataclass_fields__
+        specs = self.specs
         for name in sorted({*names, *vars(self.policy)} & self.inherited.keys()):
             is_field = name in specs and not specs[name].init
             writable = (

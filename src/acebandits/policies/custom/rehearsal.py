@@ -15,6 +15,7 @@ from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.fingerprint import fingerprint, reached
 from acebandits.policies.custom.outline import MAY_CHANGE_STATE, Behaviour, Outline, Unshaped
 from acebandits.policies.custom.python_run import GENERATORS, PythonRun, Seen, generator_state
+from acebandits.policies.fields import declared_slot
 
 # The pulls in each update: single rounds, and then batches that reach the branches for late rounds.
 _SINGLE_ROUNDS = 12
@@ -24,19 +25,20 @@ _MOST_ARMS = 1000
 _SEEDED_GLOBALS = (np.random.random.__self__, random.random.__self__)  # type: ignore[attr-defined]
 
 
-def rehearse(outline: Outline, found: Behaviour, single_numbers: set[str]) -> None:
-    """Add to `found`. Errors are left for a real run to report; here they may mean the wrong number of arms."""
+def rehearse(outline: Outline) -> None:
+    """Add to what was `found`. Errors are left for a real run to report; here they may mean a wrong number of arms."""
     with np.errstate(all="ignore"):
         for arm_count in _arm_counts(outline):
-            if _Rehearsal(outline, found, single_numbers, arm_count).play():
+            if _Rehearsal(outline, arm_count).play():
                 return
 
 
 def single_numbers(outline: Outline) -> set[str]:
     """The state without an annotation that is assigned to and never indexed."""
-    names = {name for name in outline.state if outline.policy.__dataclass_fields__[name].type is Unshaped}
+    names = {name for name in outline.state if outline.specs[name].type is Unshaped}
     while names:
-        rehearse(outline, found := Behaviour(), names)
+        outline.found = found = Behaviour(single_numbers=names)
+        rehearse(outline)
         if not names & found.uses["index"]:
             return names & found.uses["assign"]
         names -= found.uses["index"]
@@ -64,19 +66,17 @@ class _Number(np.float64):
 
 
 class _Rehearsal:
-    def __init__(self, outline: Outline, found: Behaviour, single_numbers: set[str], arm_count: int) -> None:
-        self.outline, self.found, self.single_numbers = outline, found, single_numbers
-        self.totals, self.failed = np.zeros((4, arm_count)), False
+    def __init__(self, outline: Outline, arm_count: int) -> None:
+        self.outline, self.found = outline, outline.found
+        self.totals, self.failed = np.zeros((4, arm_count)), False  # Pulls, sums, squares and pending pulls.
         self.seeded_before: set[str] = set()
         fields: dict[str, Any] = {}
-        for name, spec in outline.policy.__dataclass_fields__.items():
-            start = spec.metadata.get("start", 0.0)
-            if not spec.init and spec.type in (Floats, Unshaped):
-                fields[name] = start if name in single_numbers else np.full(arm_count, float(start))
-            elif spec.type is Table:
-                fields[name] = np.full((arm_count, spec.metadata["size"]), float(start))
+        for name, spec in outline.specs.items():
+            if not spec.init and spec.type in (Floats, Table, Unshaped) and name not in self.found.single_numbers:
+                slot = declared_slot(spec, spec.type, outline.policy)
+                fields[name] = np.full(slot.shape_for(arm_count), slot.start_for(arm_count), float)
             elif not spec.init and name in outline.inherited:
-                fields[name] = start
+                fields[name] = spec.metadata.get("start", 0.0)
             elif name in outline.inherited and outline.values.get(name, ...) is None:
                 fields[name] = 1  # The setting has yet to fill it in.
         self.run = PythonRun(outline.policy, outline.state | fields, seed=0)
@@ -135,13 +135,12 @@ class _Rehearsal:
         if name not in self.outline.hooks:
             return ""
         attributes, uses = vars(self.run.policy), self.found.uses
-        attributes.update({key: _Number(attributes[key]) for key in self.single_numbers - uses["index"]})
+        numbers = self.found.single_numbers - uses["index"]
+        attributes.update({key: _Number(attributes[key]) for key in numbers})
         before, streams = dict(attributes), self.run.generator_states()
         answer = self._answer(self.run, name, arguments)
         uses["assign"] |= {key for key, value in attributes.items() if value is not before.get(key, ...)}
-        for key in self.single_numbers - uses["index"]:
-            if before[key].indexed or not np.isscalar(attributes[key]):
-                uses["index"].add(key)
+        uses["index"] |= {key for key in numbers if before[key].indexed or not np.isscalar(attributes[key])}
         if (after := self.run.generator_states()) != streams:
             self.found.drawing_hooks.add(name)
             self.found.uses_standard_random |= after[0] != streams[0]

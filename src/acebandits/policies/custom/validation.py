@@ -56,6 +56,11 @@ class Validated:
         return share
 
     @inlined
+    def log_weight(self: Any, mean: float, best: float, pulls: float) -> Any:
+        """With types, so that `check_policy` can call it."""
+        return self._own_log_weight(mean, best, pulls)
+
+    @inlined
     def margin(self: Any, seen: History, epoch: float) -> float:
         margin = float(self._own_margin(seen, epoch))
         if not margin >= 0:
@@ -65,7 +70,7 @@ class Validated:
 
 @inlined
 def normal_posterior(self: Any, pulls: float, total: float, squares: float) -> tuple[float, float]:
-    mean, sd = self._own_posterior(pulls, total, squares)
+    mean, sd = self._own_posterior(pulls, total, squares)[:2]
     if not (abs(mean) < 1e150 and 1e-150 < sd < 1e150):
         raise FloatingPointError("its posterior needs a finite mean and a finite sd above 0, with no pulls too")
     return float(mean), float(sd)
@@ -73,7 +78,7 @@ def normal_posterior(self: Any, pulls: float, total: float, squares: float) -> t
 
 @inlined
 def beta_posterior(self: Any, pulls: float, total: float, squares: float) -> tuple[float, float]:
-    alpha, beta = self._own_posterior(pulls, total, squares)
+    alpha, beta = self._own_posterior(pulls, total, squares)[:2]
     if not (1e-6 <= alpha < 1e18 and 1e-6 <= beta < 1e18):
         raise FloatingPointError("its posterior needs two parameters from 1e-6 to 1e18, with no pulls too")
     return float(alpha), float(beta)

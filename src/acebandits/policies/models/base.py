@@ -1,8 +1,9 @@
 """The plainest model, in which the rule sees each arm's lifetime totals. Every other model subclasses it."""
 
 import math
+from dataclasses import Field
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import load, store
 from acebandits.jit.structs import StructType, struct_type
-from acebandits.policies.fields import Slot, Stateful, layout
+from acebandits.policies.fields import Slot, Stateful, declared_slot, layout
 from acebandits.policies.history import History, write_means
+from acebandits.policies.parameters import annotations
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import PolicyState
 
@@ -21,8 +23,9 @@ from acebandits.policies.policy_state import PolicyState
 class Model(Stateful):
     """A policy at work. Simulation, exact recursion and live use all drive it through these compiled methods.
 
-    The caller keeps the lifetime `totals`. A subclass keeps what else it needs in `own_fields`, brings that up to date
-    in `observe` or `review`, and shows the rule a mean and an effective number of pulls for each arm in `shown`.
+    The caller keeps the lifetime `totals`. A subclass declares what else it needs with `state` and `scratch`, as a
+    policy does. It brings that up to date in `observe` or `review`, and in `shown` gives the rule a mean and an
+    effective number of pulls for each arm.
     """
 
     rule: Policy  # Compiled code's name for `rule_state`, which has the policy's fields and methods.
@@ -30,6 +33,14 @@ class Model(Stateful):
     # What the model must know of a decision when its reward comes. For a late reward, the caller puts it back.
     occasion: Floats
     context: Floats  # Where the caller writes the features of a decision. It is empty if the model reads none.
+
+    declared: ClassVar[dict[str, Field[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = {name: spec for name, spec in vars(cls).items() if isinstance(spec, Field)}
+        cls.declared = cls.declared | own
+        for name in own:  # It would hide the struct's field.
+            delattr(cls, name)
 
     def __init__(self, policy: Policy, rule: PolicyState, arm_count: int) -> None:
         fields = dict.fromkeys(("occasion", "context"), Slot(Floats, shape=(0,))) | self.own_fields(policy)
@@ -41,7 +52,7 @@ class Model(Stateful):
     @classmethod
     def own_fields(cls, policy: Policy) -> dict[str, Slot]:
         """Those that are `remembered` start afresh in each run, and a live experiment saves them."""
-        return {}
+        return {name: declared_slot(spec, annotations(cls)[name], policy) for name, spec in cls.declared.items()}
 
     @inlined
     def shown(self, totals: History) -> History:

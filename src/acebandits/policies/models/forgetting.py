@@ -13,11 +13,12 @@ from acebandits.jit.arrays import Floats
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import Lanes, lane_numbers, load, store, where
-from acebandits.policies.fields import Slot
 from acebandits.policies.history import History
 from acebandits.policies.models.base import Model
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import PolicyState
+from acebandits.policies.settings import scratch, state
 
 _NEGLIGIBLE = 1e-100  # Totals that fade below this become 0, as arithmetic on the smallest doubles is very slow.
 
@@ -25,20 +26,15 @@ _NEGLIGIBLE = 1e-100  # Totals that fade below this become 0, as arithmetic on t
 class ForgettingModel(Model):
     """It hears rewards one at a time, as their order matters."""
 
-    recent: History
-    weight: float  # How many rewards are remembered. It is `recent.t` − 1, kept here to be saved.
+    recent: History = scratch()  # Its arrays are these three.
+    recent_pulls: Floats = state()
+    recent_sums: Floats = state()
+    recent_squares: Floats = state()
+    weight: float = state()  # How many rewards are remembered. It is `recent.t` − 1, kept here to be saved.
 
     def __init__(self, policy: Policy, rule: PolicyState, arm_count: int) -> None:
         super().__init__(policy, rule, arm_count)
-        self.recent.assign(**{name: getattr(self, f"recent_{name}") for name in ("pulls", "sums", "squares")})
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        return {
-            **dict.fromkeys(("recent_pulls", "recent_sums", "recent_squares"), Slot(Floats, remembered=True)),
-            "weight": Slot(float, remembered=True),
-            "recent": Slot(History),
-        }
+        self.recent.assign(pulls=self.recent_pulls, sums=self.recent_sums, squares=self.recent_squares)
 
     @inlined
     def shown(self, totals: History) -> History:
@@ -70,15 +66,13 @@ class ForgettingModel(Model):
 class Discounted(ForgettingModel):
     """A reward's weight halves in every `half_life` rounds."""
 
-    retention: float  # The share of the weight that is left after one round.
-    rounds: float  # The rewards heard.
-    faded_at: Floats  # By arm: the `rounds` when its totals last faded.
+    retention: float = scratch()  # The share of the weight that is left after one round.
+    rounds: float = state()  # The rewards heard.
+    faded_at: Floats = state()  # By arm: the `rounds` when its totals last faded.
 
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        assert policy.half_life
-        own = {"rounds": Slot(float, remembered=True), "faded_at": Slot(Floats, remembered=True)}
-        return super().own_fields(policy) | own | {"retention": Slot(float, 0.5 ** (1 / policy.half_life))}
+    def __init__(self, policy: Policy, rule: PolicyState, arm_count: int) -> None:
+        super().__init__(policy, rule, arm_count)
+        self.retention = 0.5 ** (1 / forgetting(policy)["half_life"])
 
     @inlined
     def observe(self, totals: History, arm: int, pulls: float, total: float, squares: float, propensity: float) -> None:
@@ -121,18 +115,11 @@ class Windowed(ForgettingModel):
     """Only the `last` rewards count."""
 
     # A ring of those rewards, and the label of each one's arm. A place that is not in use yet has the label 0.
-    window_rewards: Floats
-    window_labels: Floats
-    cursor: int
+    window_rewards: Floats = state(shape=lambda policy: (policy.last,))
+    window_labels: Floats = state(shape=lambda policy: (policy.last,))
+    cursor: int = state(0)
     # By arm: its number in the experiment, from 1. Live, a model may be given only some of the arms, in their order.
-    labels: Floats
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        assert policy.last
-        ring = dict.fromkeys(("window_rewards", "window_labels"), Slot(Floats, remembered=True, shape=(policy.last,)))
-        own = {"cursor": Slot(int, remembered=True), "labels": Slot(Floats, remembered=True)}
-        return super().own_fields(policy) | ring | own
+    labels: Floats = state()
 
     @inlined
     def observe(self, totals: History, arm: int, pulls: float, total: float, squares: float, propensity: float) -> None:

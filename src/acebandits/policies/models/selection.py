@@ -3,11 +3,12 @@
 from acebandits.maths.random import Stream
 from acebandits.policies.builtin.contextual_thompson import ContextualThompson
 from acebandits.policies.builtin.tracking_thompson import TrackingThompson
-from acebandits.policies.fields import Slot, forgetting
+from acebandits.policies.fields import Slot
 from acebandits.policies.models.base import Model
 from acebandits.policies.models.contextual import ContextualModel, DriftingModel
 from acebandits.policies.models.forgetting import Discounted, Windowed
 from acebandits.policies.models.tracking import TrackingModel
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import PolicyState, rule_fields
 

@@ -14,56 +14,37 @@ from acebandits.jit import rows
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.compiler import inlined
 from acebandits.maths.tracker import HEAD_START, PRIOR_SPREAD, SPEEDS, Tracker, quasi_variances
-from acebandits.policies.fields import Slot
 from acebandits.policies.history import History
 from acebandits.policies.models.base import Model
-from acebandits.policies.policy import Policy
+from acebandits.policies.settings import scratch, state
 
 
 class TrackingModel(Model):
     """It shows the rule each arm's effect as its mean, the precision of that as its pulls, and `conversions` as t."""
 
+    occasion: Floats = scratch()  # π_t.
+
     # As the last period left them.
-    means: Table
-    covariances: Table
-    weights: Floats
-    conversions: float  # The information so far, as a number of conversions at a low rate.
-    decisions: float
-    last_seen: Floats  # `conversions` at the last period that each arm took part in.
+    means: Table = state(shape=(len(SPEEDS), "arms"))
+    covariances: Table = state(shape=(len(SPEEDS), "arms", "arms"))
+    weights: Floats = state(shape=(len(SPEEDS),))
+    conversions: float = state()  # The information so far, as a number of conversions at a low rate.
+    decisions: float = state()
+    last_seen: Floats = state()  # `conversions` at the last period that each arm took part in.
 
     # Of the period since.
-    period: Floats  # Σ1, Σx and Σx² over its rewards.
-    pairs: Table  # The same, with a matrix for each: [a, b] is over arm a's rewards, weighted by π_t(b).
-    is_due: bool  # Whether it holds enough to update the filters,
-    due_at: float  # and the number of decisions when that was found.
+    period: Floats = state(shape=(3,))  # Σ1, Σx and Σx² over its rewards.
+    pairs: Table = state(shape=(3, "arms", "arms"))  # The same, where [a, b] is over a's rewards, weighted by π_t(b).
+    is_due: bool = state(False)  # Whether it holds enough to update the filters,
+    due_at: float = state()  # and the number of decisions when that was found.
 
     # These hold while `is_current`.
-    tracker: Tracker
-    gathered: float  # What the period adds to `conversions`.
-    effects: History
-    is_current: bool
-    latest: Floats  # π_t,
-    has_latest: bool  # once it has been worked out from `effects`.
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        speeds = len(SPEEDS)
-        return {
-            "means": Slot(Table, remembered=True, shape=(speeds, "arms")),
-            "covariances": Slot(Table, remembered=True, shape=(speeds, "arms", "arms")),
-            "weights": Slot(Floats, remembered=True, shape=(speeds,)),
-            **dict.fromkeys(("conversions", "decisions", "due_at"), Slot(float, remembered=True)),
-            "last_seen": Slot(Floats, remembered=True),
-            "period": Slot(Floats, remembered=True, shape=(3,)),
-            "pairs": Slot(Table, remembered=True, shape=(3, "arms", "arms")),
-            "is_due": Slot(bool, remembered=True),
-            "tracker": Slot(Tracker),
-            "gathered": Slot(float),
-            "effects": Slot(History),
-            "latest": Slot(Floats),
-            **dict.fromkeys(("is_current", "has_latest"), Slot(bool)),
-            "occasion": Slot(Floats),  # π_t.
-        }
+    tracker: Tracker = scratch()
+    gathered: float = scratch()  # What the period adds to `conversions`.
+    effects: History = scratch()
+    is_current: bool = scratch()
+    latest: Floats = scratch()  # π_t,
+    has_latest: bool = scratch()  # once it has been worked out from `effects`.
 
     def prepare(self, totals: History) -> None:
         count = totals.arm_count

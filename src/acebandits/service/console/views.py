@@ -16,7 +16,7 @@ from acebandits.live.experiment import Experiment
 from acebandits.live.rules import Rules
 from acebandits.live.settings import Keywords, Settings, as_length
 from acebandits.option import options_of
-from acebandits.policies.naming import names
+from acebandits.policies.builtin import names
 from acebandits.reporting.blocks import Code, Table
 from acebandits.reporting.document import templates
 from acebandits.service.console.charts import charts

@@ -16,9 +16,9 @@ from acebandits.policies.builtin.tsallis_inf import TsallisINF
 from acebandits.policies.builtin.uniform import Uniform
 from acebandits.policies.elimination import EliminationPolicy
 from acebandits.policies.families import BERNOULLI
-from acebandits.policies.fields import forgetting
 from acebandits.policies.index import IndexPolicy, RadiusPolicy, TimelessIndexPolicy
 from acebandits.policies.models.selection import is_contextual, shows_totals
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.posterior import BetaPosterior, NormalPosterior, PosteriorPolicy
 from acebandits.policies.weights import WeightsPolicy

@@ -19,10 +19,10 @@ from acebandits.jit.lanes import Lanes, load, padded, padded_rows, store, where,
 from acebandits.jit.structs import GenericStruct
 from acebandits.maths.threshold import exceeds
 from acebandits.policies.builtin.ucb1 import UCB1
-from acebandits.policies.fields import forgetting
 from acebandits.policies.history import History
 from acebandits.policies.models.base import Model
 from acebandits.policies.models.forgetting import ForgettingModel, faded
+from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.simulation.fast.pack import (
     ARM,
