@@ -69,8 +69,7 @@ class Fading(Policy):
 
 def run_sql(shop, text):
     with shop._database.transaction(write=True) as connection:
-        result = connection.execute(sa.text(text))
-        return result.all() if result.returns_rows else None
+        return connection.execute(text)
 
 
 def heard(live):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import live_crashes
 import pytest
@@ -209,16 +210,16 @@ def disk_full_at_commit(shop):
 
 @contextmanager
 def cut_off_before_commit(shop):
-    def cut(connection):
-        import psycopg
+    import psycopg
 
-        driver = connection.connection.driver_connection
-        with psycopg.connect(driver.info.dsn, password=driver.info.password) as other:
-            other.execute("SELECT pg_terminate_backend(%s, 10000)", [driver.info.backend_pid])
+    def cut(driver, commit=psycopg.Connection.commit):
+        other = psycopg.connect(driver.info.dsn, password=driver.info.password)
+        other.execute("SELECT pg_terminate_backend(%s, 10000)", [driver.info.backend_pid])
+        other.close()
+        commit(driver)
 
-    sa.event.listen(shop._database.engine, "commit", cut)
-    yield
-    sa.event.remove(shop._database.engine, "commit", cut)
+    with mock.patch.object(psycopg.Connection, "commit", cut):
+        yield
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from live_support import ARMS, Clock, heard, run_sql
 from scipy.stats import chisquare
 
 import acebandits as ace
-from acebandits.live.storage.database import Database
+from acebandits.live.storage import erasing
 
 HOUR = 3600
 
@@ -202,7 +202,7 @@ def test_erasing_leaves_nothing_in_the_files(database, monkeypatch):
         assert shops[0].erase(units[0]) == 1
         if shops[0]._database.is_file:
             with monkeypatch.context() as patch:  # It is cut short after its commit.
-                patch.setattr(Database, "rewrite", lambda _: 1 / 0)
+                patch.setattr(erasing, "_remove_stale_copies", lambda *_: 1 / 0)
                 with pytest.raises(ZeroDivisionError):
                     experiments.erase(units[1])
             assert experiments.erase(units[1]) == 0

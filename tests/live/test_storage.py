@@ -108,18 +108,21 @@ def test_a_server_is_reached_by_keywords_and_by_its_socket(database, tmp_path, m
     assert not list(tmp_path.iterdir())
 
 
+@on_postgresql
 @pytest.mark.parametrize("lost_replies", [1, 2])
 def test_teaching_counts_once_though_the_reply_to_its_commit_is_lost(database, lost_replies, monkeypatch):
+    import psycopg
+
     with ace.Experiment.create(database, "ucb1", ARMS) as shop:
         losses = [True] * lost_replies
 
-        def commit(connection):
-            connection.commit()
+        def commit(driver, commit=psycopg.Connection.commit):
+            commit(driver)
             if losses and losses.pop():
-                connection.driver_connection.close()
-                connection.driver_connection.execute("SELECT 1")
+                driver.close()
+                driver.execute("SELECT 1")
 
-        monkeypatch.setattr(shop._database.engine.dialect, "do_commit", commit)
+        monkeypatch.setattr(psycopg.Connection, "commit", commit)
         if lost_replies > 1:
             with pytest.raises(ace.StorageError, match="try again"):
                 shop.teach("a", 1)
@@ -132,7 +135,7 @@ def test_teaching_counts_once_though_the_reply_to_its_commit_is_lost(database, l
 @contextmanager
 def locked(database):
     with ace.Experiment.open(database) as other, other._database.transaction(write=True) as connection:
-        connection.execute(sa.text("UPDATE acebandits_experiments SET name = name"))
+        connection.execute("UPDATE acebandits_experiments SET name = name")
         yield
 
 

@@ -1,6 +1,5 @@
-"""Keys, restarts and a database that goes away. benchmarks/serving.py has longer versions."""
+"""Keys, restarts and a database that goes away. benchmarks/server.py has longer versions."""
 
-import asyncio
 import itertools
 import os
 import signal
@@ -21,7 +20,7 @@ import acebandits as ace
 from acebandits.service.handles import Handles
 from acebandits.service.keys import ADMIN, CLIENT, find_keys
 from acebandits.service.server import run
-from acebandits.service.writer import Writer
+from acebandits.service.writer import Batch, commit
 
 PATH = "/v1/experiments/default"
 
@@ -55,16 +54,14 @@ def test_a_fault_in_one_experiment_fails_no_other_in_its_commit(tmp_path):
         assert experiment.name != "broken"
         return made
 
-    async def together(writer):
-        return await asyncio.gather(*(writer.submit(name, choose, [17]) for name in names), return_exceptions=True)
-
     names = ["first", "broken", "last"]
     for name in names:
         ace.Experiment.create(tmp_path / "shop.db", "uniform", ["a"], name=name).close()
     handles = Handles(str(tmp_path / "shop.db"), ())
-    with handles.experiments, closing(Writer(handles)) as writer:
+    with handles.experiments:
         opened = [handles.get(name) for name in names]
-        assert list(map(type, asyncio.run(together(writer)))) == [list, AssertionError, list]
+        (first,), (broken,), (last,) = commit(handles, [Batch(name, choose, (), [[17]]) for name in names])
+        assert (first[0].arm, broken.status, last[0].arm) == ("a", 500, "a")
         assert [each.status().decisions for each in opened] == [1, 0, 1]
 
 
@@ -108,14 +105,16 @@ def test_it_answers_503_while_the_database_fails_and_drains_on_sigterm(tmp_path)
         for children in Path(f"/proc/{server.process.pid}/task").glob("*/children"):
             for child in children.read_text().split():
                 if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
-                    os.kill(int(child), signal.SIGKILL)  # The office, as if memory had run out.
-        assert [admin.get(PATH).status_code for _ in range(2)] == [503, 200] or sys.platform != "linux"
+                    os.kill(int(child), signal.SIGKILL)  # As if memory had run out.
+        if sys.platform == "linux":
+            assert [admin.get(PATH).status_code for _ in range(2)] == [503, 200]
+            assert [client.post(f"{PATH}/decisions", json=visitor).status_code for _ in range(2)] == [503, 200]
 
         with socket.create_connection(("127.0.0.1", server.port), timeout=120) as connection:
             head = f"POST {PATH}/decisions HTTP/1.1\r\nHost: x\r\nX-API-Key: {keys[CLIENT]}\r\nContent-Length: 2\r\n"
             connection.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
             assert connection.recv(1000).startswith(b"HTTP/1.1 100")
-            server.process.send_signal(signal.SIGTERM)
+            os.killpg(server.process.pid, signal.SIGTERM)
             time.sleep(0.3)
             connection.sendall(b"{}")
             assert connection.recv(12) == b"HTTP/1.1 200"

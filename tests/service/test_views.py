@@ -10,9 +10,9 @@ from live_support import Clock
 
 import acebandits as ace
 from acebandits.service import demo
-from acebandits.service.console import views
+from acebandits.service.console import pages, views
 
-FRAME = views.Frame("token", "http://127.0.0.1:8016")
+VISIT = pages.Visit("token", "http://127.0.0.1:8016")
 
 
 def test_a_course_follows_the_log(tmp_path):
@@ -40,13 +40,13 @@ def test_a_course_follows_the_log(tmp_path):
 def test_a_page_is_drawn(tmp_path, arms, options, decisions, charts):
     with ace.Experiment.create(tmp_path / "shop.db", "uniform", arms, **options) as shop:
         shop.observe(shop.choose_many(decisions)[0].id, 1)
-        assert views.experiment(shop, FRAME).count("<figure>") == charts
+        assert views.details(shop, VISIT).count("<figure>") == charts
 
 
 def test_an_experiment_of_the_first_format_has_a_page_and_can_be_ended(tmp_path):
     shutil.copy(Path(__file__).parents[1] / "live" / "fixtures" / "experiment-1.db", tmp_path / "shop.db")
     with ace.Experiments(tmp_path / "shop.db") as experiments, ace.Experiment.open(experiments.database) as shop:
-        assert (experiments.list()[0].state, views.experiment(shop, FRAME).count("<figure>")) == ("running", 3)
+        assert (experiments.list()[0].state, views.details(shop, VISIT).count("<figure>")) == ("running", 3)
         shop.stop()
         assert (shop.choose().arm, experiments.showing("nobody")) == ("c", ["default"])
 
@@ -54,7 +54,7 @@ def test_an_experiment_of_the_first_format_has_a_page_and_can_be_ended(tmp_path)
 def test_snippets_fall_back_on_the_control_and_keep_its_value_text(tmp_path):
     options = {"values": {"control": "</script>"}, "features": {"page": ["</script>"]}}
     with ace.Experiment.create(tmp_path / "shop.db", "uniform", ["new", "control"], **options) as shop:
-        page = html.unescape(views.experiment(shop, FRAME))
+        page = html.unescape(views.details(shop, VISIT))
     script = page[page.index("const post") : page.index("When they convert")]
     assert r'value = "\u003c/script>"' in script
     assert "<" not in script

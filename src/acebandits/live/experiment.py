@@ -23,9 +23,9 @@ from acebandits.live.replacing import replacing
 from acebandits.live.rules import OwnPolicy, Rules
 from acebandits.live.settings import Options
 from acebandits.live.storage import directory
-from acebandits.live.storage.database import Database, Location, StorageError
-from acebandits.live.storage.replica import snapshot
-from acebandits.live.storage.store import Store, notice_fork
+from acebandits.live.storage.database import Database, Location, LostConnectionError, StorageError
+from acebandits.live.storage.erasing import erase
+from acebandits.live.storage.store import Store, snapshot
 from acebandits.live.storage.stored_ledger import read_rows
 from acebandits.policies.catalogue import PolicyLike
 
@@ -86,8 +86,7 @@ class Experiment(Live):
 
     def close(self) -> None:
         """Let go of the database. Nothing is lost without it, and a later call connects again."""
-        notice_fork()
-        self._database.engine.dispose()
+        self._database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -119,7 +118,7 @@ class Experiment(Live):
         silence = None if rules.window is None else 0.0
         for start in range(0, count, _ROWS_AT_ONCE):
             with self.store.reader.lock, self._database.transaction(write=False) as connection:
-                rows = read_rows(connection, self.store.experiment, start, min(start + _ROWS_AT_ONCE, count))
+                rows = read_rows(connection, self.store.writer.key, start, min(start + _ROWS_AT_ONCE, count))
             for number, arm, propensities, reward, seconds, context, unit in rows:
                 chances = blanked(array("d", propensities))
                 chances += [None] * (len(names) - len(chances))
@@ -139,8 +138,7 @@ class Experiment(Live):
         return self._run(work, write=False)
 
     def _erase(self, units: list[str]) -> int:
-        notice_fork()
-        return directory.erase(self._database, units, self.store.experiment)
+        return erase(self._database, units, self.store.writer.key)
 
     def _teach(self, arm: Label, reward: float, chance: float | None, context: Context) -> None:
         """A commit can succeed though its reply is lost, so the same call after a failure takes the same receipt."""
@@ -158,9 +156,7 @@ class Experiment(Live):
         try:
             try:
                 self._run(work)
-            except StorageError as error:
-                if not getattr(error.__cause__, "connection_invalidated", False):
-                    raise
+            except LostConnectionError:
                 self._run(work)  # Settle the doubt now, as the caller may try again from another process.
         except (StorageError, KeyboardInterrupt):
             self._in_doubt.setdefault(arguments, []).append(receipt)

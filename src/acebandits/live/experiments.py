@@ -8,8 +8,8 @@ from typing import Any, Self
 from acebandits.live.decision import Label, as_text, unit_names
 from acebandits.live.serving import Serving, State
 from acebandits.live.storage import directory
-from acebandits.live.storage.database import Database, Location, execute
-from acebandits.live.storage.store import notice_fork
+from acebandits.live.storage.database import Location
+from acebandits.live.storage.erasing import erase
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,12 @@ class Experiments:
 
     def __init__(self, database: Location, *, create: bool = False) -> None:
         with directory.opened(database, create=create) as opened:
-            self._database = opened
-
-    @property
-    def database(self) -> Database:
-        """`Experiment.create` and `open` take this too, and then share its connections."""
-        notice_fork()
-        return self._database
+            self.database = opened  # `Experiment.create` and `open` take this too, and then share its connections.
 
     def list(self) -> list[Summary]:
         """The newest first."""
         with self.database.transaction(write=False) as connection:
-            rows = execute(connection, "SELECT name, rules, state FROM acebandits_experiments ORDER BY id DESC")
+            rows = connection.execute("SELECT name, rules, state FROM acebandits_experiments ORDER BY id DESC")
         return [_summary(name, json.loads(rules), json.loads(state)) for name, rules, state in rows]
 
     def showing(self, unit: Label) -> builtins.list[str]:
@@ -59,7 +53,7 @@ class Experiments:
         )
         ended = ('%"state": "stopped"%', '%"state": "rolled out"%')  # Parsing every state would take far longer.
         with self.database.transaction(write=False) as connection:
-            return [name for (name,) in execute(connection, query, (*ended, *unit_names([unit])))]
+            return [name for (name,) in connection.execute(query, *ended, *unit_names([unit]))]
 
     def delete(self, name: str) -> None:
         """Remove an experiment and all of its decisions, for good."""
@@ -71,10 +65,10 @@ class Experiments:
         if name is not None:
             with self.database.transaction(write=False) as connection:
                 key = directory.find(self.database, connection, as_text(name, "the experiment's name"))[0]
-        return directory.erase(self.database, unit_names(units), key)
+        return erase(self.database, unit_names(units), key)
 
     def close(self) -> None:
-        self.database.engine.dispose()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,17 +1,22 @@
 """The JSON API. A handler's docstring is its description on the OpenAPI page."""
 
 import asyncio
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
-from acebandits.errors import LimitError, require, whole_number
+from acebandits.errors import LimitError, brief, require, suggestion, whole_number
 from acebandits.limits import MAX_REQUEST_BATCH
-from acebandits.live.decision import Decision, Label
 from acebandits.live.experiment import Experiment
-from acebandits.service import bodies, tasks
+from acebandits.policies.builtin import names
+from acebandits.policies.catalogue import is_builtin
+from acebandits.service import bodies
 from acebandits.service.endpoints import Endpoints, Service
+from acebandits.service.handles import Handles
 
 routes = Endpoints()
 ALL = "/v1/experiments"
@@ -27,7 +32,9 @@ async def ping(service: Service) -> Any:
 @routes.at("POST", f"{ONE}/decisions", role="client", given=bodies.Choice, answer=bodies.Decided)
 async def choose(service: Service, name: str, given: bodies.Choice) -> Any:
     """Make a decision. A unit that has had one gets it again, so the request is safe to repeat."""
-    return (await _decisions(service, name, [given.unit], [given.context], given.available))[0].to_dict()
+    visitor = given.unit, given.context
+    (decision,) = await service.writer.submit(name, _decisions, [visitor], given.unit is not None, given.available)
+    return decision
 
 
 @routes.at("POST", f"{ONE}/rewards", role="client", given=bodies.OneReward, answer=bodies.Recorded)
@@ -47,7 +54,8 @@ async def choose_many(service: Service, name: str, given: bodies.Choices) -> Any
     units: Sequence[Any] = given.units or (None,) * whole_number(count or 0, "the count", 0, MAX_REQUEST_BATCH)
     contexts = [None] * len(units) if given.contexts is None else given.contexts
     require(len(contexts) == len(units), "give one context for each decision.")
-    return {"decisions": [each.to_dict() for each in await _decisions(service, name, units, contexts, given.available)]}
+    visitors = list(zip(units, contexts, strict=True))
+    return {"decisions": await service.writer.submit(name, _decisions, visitors, count is None, given.available)}
 
 
 @routes.at("POST", f"{ONE}/rewards/batch", role="client", given=bodies.Rewards, answer=bodies.Recorded)
@@ -59,98 +67,126 @@ async def observe_many(service: Service, name: str, given: bodies.Rewards) -> An
 @routes.at("GET", "/health", role="anyone")
 async def health(service: Service) -> Any:
     """Say whether the database can be reached: 200 if so, and 503 if not."""
-    await asyncio.to_thread(service.handles.database.check)
+    await asyncio.to_thread(service.experiments.database.check)
     return {"status": "ready"}
 
 
 @routes.at("GET", ALL)
-async def list_experiments(service: Service) -> Any:
+def list_experiments(handles: Handles) -> Any:
     """List the experiments, the newest first."""
-    return {"experiments": await service.office.run(tasks.summaries)}
+    return {"experiments": [summary.to_dict() for summary in handles.experiments.list()]}
 
 
 @routes.at("POST", ALL, given=bodies.NewExperiment, answer=bodies.Arms, status=201)
-async def create(service: Service, given: bodies.Start) -> Any:
+def create(handles: Handles, given: bodies.Start) -> Any:
     """Start an experiment."""
-    return await service.office.run(tasks.create, given)
+    options = given.model_dump(exclude_none=True)
+    policy, name = options.pop("policy", None), given.name
+    if policy is not None:  # Any but a built-in one is code on the server, which no request may name.
+        require(is_builtin(policy.strip()), f"there is no policy {brief(policy)!r}; {suggestion(policy, names())}")
+    require(name not in (".", ".."), f"{name!r} cannot be part of an address; give another name.")
+    experiment = handles.open[name] = Experiment.create(handles.database, policy, **options)
+    return experiment.describe_arms()
 
 
 @routes.at("GET", ONE, given=bodies.StatusQuery)
-async def status(service: Service, name: str, given: bodies.StatusQuery) -> Any:
+def status(experiment: Experiment, given: bodies.StatusQuery) -> Any:
     """Say what an experiment shows so far, as the command 'live status --json' does. Look as often as you like."""
-    return await service.office.on(name, tasks.status, given)
+    return experiment.status(**given.model_dump()).to_dict()
 
 
 @routes.at("DELETE", ONE)
 async def delete(service: Service, name: str) -> Any:
     """Remove an experiment and all of its decisions, for good."""
-    await service.office.run(tasks.delete, name)
+    await service.admin.run(_delete, name)
     return {"deleted": name}
 
 
 @routes.at("GET", f"{ONE}/arms", answer=bodies.Arms)
-async def arms(service: Service, name: str) -> Any:
+def arms(experiment: Experiment) -> Any:
     """List the arms, with their values and their probabilities now."""
-    return await service.office.on(name, Experiment.describe_arms)
+    return experiment.describe_arms()
 
 
 @routes.at("POST", f"{ONE}/arms", given=bodies.ArmChanges, answer=bodies.Arms)
-async def change_arms(service: Service, name: str, given: bodies.ArmChanges) -> Any:
+def change_arms(experiment: Experiment, given: bodies.ArmChanges) -> Any:
     """Add arms, or retire them."""
-    await service.office.on(name, Experiment.change_arms, **given.model_dump())
-    return await arms(service, name)
+    experiment.change_arms(**given.model_dump())
+    return experiment.describe_arms()
 
 
 @routes.at("POST", f"{ONE}/update", answer=bodies.Recorded)
-async def update(service: Service, name: str) -> Any:
+def update(experiment: Experiment) -> Any:
     """Let a policy with manual or scheduled updates act now on the rewards so far."""
-    return {"new": await service.office.on(name, Experiment.update)}
+    return {"new": experiment.update()}
 
 
 @routes.at("POST", f"{ONE}/stop", answer=bodies.Arms)
-async def stop(service: Service, name: str) -> Any:
+def stop(experiment: Experiment) -> Any:
     """Give everyone the control, and enrol nobody new."""
-    await service.office.on(name, Experiment.stop)
-    return await arms(service, name)
+    experiment.stop()
+    return experiment.describe_arms()
 
 
 @routes.at("POST", f"{ONE}/roll-out", given=bodies.RollOut, answer=bodies.Arms)
-async def roll_out(service: Service, name: str, given: bodies.RollOut) -> Any:
+def roll_out(experiment: Experiment, given: bodies.RollOut) -> Any:
     """Give everyone one arm, and enrol nobody new."""
-    await service.office.on(name, Experiment.roll_out, given.arm)
-    return await arms(service, name)
+    experiment.roll_out(given.arm)
+    return experiment.describe_arms()
 
 
 @routes.at("POST", f"{ONE}/resume", answer=bodies.Arms)
-async def resume(service: Service, name: str) -> Any:
+def resume(experiment: Experiment) -> Any:
     """Let the policy choose again, after a stop or a roll-out."""
-    await service.office.on(name, Experiment.resume)
-    return await arms(service, name)
+    experiment.resume()
+    return experiment.describe_arms()
 
 
 @routes.at("GET", f"{ONE}/export")
 async def export(service: Service, name: str) -> Response:
     """Give the decisions that count so far as CSV, for an audit."""
-    return await tasks.exported(service.office, name)
+    folder = tempfile.TemporaryDirectory()  # If the answer is never read, this goes with the last reference to it.
+    path = Path(folder.name, "log.csv")
+    await service.call(Experiment.export, name, path)
+
+    def parts() -> Iterator[bytes]:
+        with folder, path.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 18), b"")
+
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.csv"}
+    return StreamingResponse(parts(), headers=headers, media_type="text/csv")
 
 
 @routes.at("POST", "/v1/erasures", given=bodies.Erasure, answer=bodies.Erased)
-async def erase(service: Service, given: bodies.Erasure) -> Any:
+def erase(handles: Handles, given: bodies.Erasure) -> Any:
     """Remove visitors' ids from the database. Their decisions stay in the statistics, unnamed."""
-    return {"erased": await service.office.run(tasks.erase, given.units, given.experiment)}
+    return {"erased": handles.experiments.erase(*given.units, name=given.experiment)}
 
 
-async def _decisions(
-    service: Service, name: str, units: Sequence[Any], contexts: Sequence[Any], available: list[Label] | None
-) -> list[Decision]:
-    visitors, arms = list(zip(units, contexts, strict=True)), None if available is None else tuple(available)
-    return await service.writer.submit(name, tasks.choose, visitors, None not in units, arms, False)
+def _delete(handles: Handles, name: str) -> None:
+    """It does not open the experiment, whose policy the server may lack."""
+    handles.experiments.delete(name)
+    handles.open.pop(name, None)
+
+
+def _decisions(experiment: Experiment, visitors: list[Any], has_units: bool, available: Any) -> list[dict[str, Any]]:
+    """Each visitor is a unit and a context."""
+    units, contexts = [unit for unit, _ in visitors], [context for _, context in visitors]
+    decisions = experiment.choose_many(units=units if has_units else None, available=available, contexts=contexts)
+    return [decision.to_dict() for decision in decisions]
 
 
 async def _recorded(service: Service, name: str, sent: Sequence[bodies.Reward], skip_late: bool) -> Any:
-    ways = {(each.id is not None, each.unit is not None) for each in sent}
-    by_id = ways == {(True, False)}
+    by_id = any(each.id is not None for each in sent)
     require(
-        by_id or ways <= {(False, True)}, "give either the decision's id or its unit, and the same for every reward."
+        all((each.id is not None, each.unit is None) == (by_id, by_id) for each in sent),
+        "give either the decision's id or its unit, and the same for every reward.",
     )
-    return {"new": sum(await service.writer.submit(name, tasks.observe, list(sent), by_id, skip_late))}
+    rewards = [(each.id if by_id else each.unit, each.reward, each.event) for each in sent]
+    return {"new": sum(await service.writer.submit(name, _are_new, rewards, by_id, skip_late))}
+
+
+def _are_new(experiment: Experiment, sent: list[tuple[Any, float, Any]], by_id: bool, skip_late: bool) -> list[bool]:
+    keys, rewards, events = zip(*sent, strict=True) if sent else ((), (), ())
+    ids, units = (keys, None) if by_id else (None, keys)
+    return experiment.observe_each(ids, rewards, units=units, events=events, skip_late=skip_late)

@@ -2,11 +2,10 @@
 
 import asyncio
 import gc
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.middleware.cors import CORSMiddleware
@@ -17,52 +16,45 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from acebandits.errors import InputError
 from acebandits.live.agent import Agent
-from acebandits.service import openapi, tasks
-from acebandits.service.console import pages, views
-from acebandits.service.endpoints import Endpoint, Service, failure_of, json_response, log
+from acebandits.live.experiment import Experiment
+from acebandits.service import openapi
+from acebandits.service.console import views
+from acebandits.service.console.pages import Page
+from acebandits.service.endpoints import Endpoint, Service, json_response
 from acebandits.service.handles import Handles
 from acebandits.service.keys import Keys
-from acebandits.service.office import Office
+from acebandits.service.processes import Pool
+from acebandits.service.refusals import RefusalError, log, refusal_of
 from acebandits.service.writer import Writer
 
-TICK = 15  # Seconds between rounds of closing windows and making scheduled updates.
+_TICK = 15  # Seconds between rounds of closing windows and making scheduled updates.
+_ADMIN_PROCESSES = 2  # The second starts when the first is busy, as with a long export.
 
 
-@dataclass(frozen=True)
-class Configuration:
-    database: str
-    keys: Keys
-    policies: tuple[str, ...] = ()
-    greeting: str = ""  # Printed once the server is ready.
-
-
-def application(configuration: Configuration) -> ASGIApp:
-    open_handles = partial(Handles, configuration.database, configuration.policies)
-    handles = open_handles()
-    service = Service(configuration.keys, handles, Writer(handles), Office(open_handles, views.warm_up))
+def application(database: str, keys: Keys, policies: tuple[str, ...], greeting: str) -> ASGIApp:
+    """The greeting is printed once the server is ready."""
+    open_handles = partial(Handles, database, policies)
+    writer, admin = Writer(Pool(1, open_handles)), Pool(_ADMIN_PROCESSES, open_handles)
+    service = Service(keys, open_handles().experiments, writer, admin)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         try:
-            await asyncio.gather(service.office.run(tasks.summaries), asyncio.to_thread(_warm_up, handles))
-            _tune_interpreter()
-            schedule = asyncio.create_task(_keep_up(service))
-            print(configuration.greeting, flush=True)
+            await asyncio.gather(admin.run(views.warm_up), writer.process.run(_warm_up))
+            gc.freeze()  # Or else each full collection would walk all of Numba, with requests waiting.
+            gc.set_threshold(50_000)  # Requests that wait for a commit would each be walked several times.
+            schedule = asyncio.create_task(_keep_up(writer))
+            print(greeting, flush=True)
             yield
             schedule.cancel()
         finally:
-            service.writer.close()
-            service.office.close()
-            handles.experiments.close()
+            for part in (writer.process, admin, service.experiments):
+                part.close()
 
-    async def describe(_: Request) -> Response:
-        return json_response(openapi.description())
-
-    served: list[Endpoint | pages.Page] = [*openapi.ENDPOINTS, *pages.routes]
+    served: list[Endpoint | Page] = [*openapi.ENDPOINTS, *views.routes]
     routes = [Route(each.path, partial(each.respond, service), methods=[each.method]) for each in served]
-    app = Starlette(
-        routes=[*routes, Route("/openapi.json", describe)], exception_handlers={404: _no_route}, lifespan=lifespan
-    )
+    routes.append(Route("/openapi.json", lambda _: json_response(openapi.description())))
+    app = Starlette(routes=routes, exception_handlers={404: _no_route}, lifespan=lifespan)
     app.router.redirect_slashes = False
     # Any site may call with a key. No cookie is allowed across, so none can read the console.
     shared = CORSMiddleware(app, allow_origins=["*"], allow_methods=["POST"], allow_headers=["*"], max_age=7200)
@@ -87,24 +79,27 @@ def _warm_up(handles: Handles) -> None:
         try:
             handles.get(summary.name).catch_up()
         except InputError as error:
-            log.warning("%r cannot be served: %s", summary.name, error)
+            log.warning("%r cannot be served: %s", summary.name, refusal_of(error).message)
+    gc.freeze()
 
 
-def _tune_interpreter() -> None:
-    gc.freeze()  # Or else each full collection would walk all of Numba, with requests waiting.
-    gc.set_threshold(50_000)  # Requests that wait for a commit would each be walked several times.
-    sys.setswitchinterval(1e-4)  # The writer needs the interpreter back after every statement.
-
-
-async def _keep_up(service: Service) -> None:
+async def _keep_up(writer: Writer) -> None:
     """Any call does this work first, so traffic needs no schedule; but after a quiet spell it would find a backlog."""
     while True:
-        await asyncio.sleep(TICK)
-        for name, experiment in list(service.handles.open.items()):
-            if experiment.rules.window or experiment.rules.update_every:
+        await asyncio.sleep(_TICK)
+        with suppress(RefusalError):  # It has been logged, and the next round tries again.
+            for name in await writer.process.run(_scheduled):
                 try:
-                    with suppress(InputError):
-                        await service.writer.submit(name, tasks.catch_up, [])
-                except Exception as error:
-                    failure_of(error)  # This logs it.
-                    break
+                    await writer.submit(name, _catch_up, [])
+                except RefusalError as refusal:
+                    if refusal.status == 503:  # The others would fail too.
+                        raise
+
+
+def _scheduled(handles: Handles) -> list[str]:
+    return [name for name, each in handles.open.items() if each.rules.window or each.rules.update_every]
+
+
+def _catch_up(experiment: Experiment, _: list[Any]) -> list[Any]:
+    experiment.catch_up()
+    return []

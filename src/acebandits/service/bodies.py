@@ -22,7 +22,7 @@ class Choice(Body):
     """The visitor. One who has had a decision gets it again."""
     context: dict[str, Any] | None = None
     """The visitor's features, if the experiment has any."""
-    available: Annotated[list[Label], _ARMS] | None = None
+    available: Annotated[tuple[Label, ...], _ARMS] | None = None
     """The arms that can be shown now; by default all."""
 
 
@@ -33,7 +33,7 @@ class Choices(Body):
     """In place of units, the number of decisions to make."""
     contexts: Annotated[list[dict[str, Any] | None], _BATCH] | None = None
     """The features of each visitor, if the experiment has any."""
-    available: Annotated[list[Label], _ARMS] | None = None
+    available: Annotated[tuple[Label, ...], _ARMS] | None = None
     """The arms that can be shown now; by default all."""
 
 

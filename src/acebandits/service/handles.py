@@ -1,19 +1,15 @@
 """The experiments that a process has open."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any
 
 from acebandits.errors import InputError, NotFoundError, UnsupportedError, brief
 from acebandits.live.experiment import Experiment
 from acebandits.live.experiments import Experiments
-from acebandits.live.storage.replica import DeletedError
-
-Answer = TypeVar("Answer")
-
-
-class NoExperimentError(NotFoundError):
-    """Unlike the library's error, it suggests no other name, as a client must not learn them."""
+from acebandits.live.storage.store import DeletedError
+from acebandits.service.refusals import RefusalError
 
 
 class Handles:
@@ -24,24 +20,37 @@ class Handles:
         self.database = self.experiments.database
         self.database.label = "the database"  # Messages go to callers, who have no business with its place.
         self.open: dict[str, Experiment] = {}
+        self._opening: dict[str, Future[Experiment]] = {}
+        self._threads = ThreadPoolExecutor()
 
     def get(self, name: str) -> Experiment:
-        if (experiment := self.open.get(name)) is None:
-            experiment = self.open[name] = self._opened(name)
-        return experiment
+        if name not in self.open:
+            self.open[name] = self._opened(name)
+        return self.open[name]
 
-    def use(self, name: str, work: Callable[[Experiment], Answer]) -> Answer:
+    def get_without_waiting(self, name: str) -> Experiment | None:
+        """None until another thread has opened it, which may take seconds of compiling."""
+        if name not in self.open:
+            if name not in self._opening:
+                self._opening[name] = self._threads.submit(self._opened, name)
+            if self._opening[name].done():
+                self.open[name] = self._opening.pop(name).result()
+        return self.open.get(name)
+
+    def use(self, name: str, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `work(experiment, ...)` for the experiment that has this name now."""
         try:
-            return work(self.get(name))
+            return work(self.get(name), *arguments)
         except DeletedError:
-            self.open.pop(name, None)
-            return work(self.get(name))
+            del self.open[name]
+            return work(self.get(name), *arguments)
 
     def _opened(self, name: str) -> Experiment:
         try:
             return Experiment.open(self.database, name=name)
-        except NotFoundError:
-            raise NoExperimentError(f"there is no experiment {brief(name)!r}; check its name, or create it.") from None
+        except NotFoundError:  # The library's message suggests other names, which a client must not learn.
+            message = f"there is no experiment {brief(name)!r}; check its name, or create it."
+            raise RefusalError(404, "not_found", message, "FLAG_NOT_FOUND") from None
         except UnsupportedError:
             for policy in self._policies:
                 with suppress(InputError):

@@ -25,8 +25,10 @@ class Keys:
     admin: str = field(repr=False)
     file: Path | None = None  # Where those that we made are kept.
 
-    def role_of(self, key: str) -> Role:
-        return "client" if same(key, self.client) else "admin" if same(key, self.admin) else "anyone"
+    def role_of(self, key: bytes) -> Role:
+        if hmac.compare_digest(key, self.client.encode()):
+            return "client"
+        return "admin" if hmac.compare_digest(key, self.admin.encode()) else "anyone"
 
     def signature(self, *parts: str) -> str:
         return hmac.new(self.admin.encode(), "\n".join(parts).encode(), "sha256").hexdigest()

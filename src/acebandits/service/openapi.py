@@ -12,9 +12,9 @@ from acebandits.limits import MAX_REQUEST_BATCH, MAX_REQUEST_BYTES
 from acebandits.reporting.blocks import Block, Heading, Table
 from acebandits.service import api, ofrep
 from acebandits.service.bodies import Refusal
-from acebandits.service.endpoints import Endpoint, plain_refusal
+from acebandits.service.endpoints import Endpoint, plain_error
 
-ENDPOINTS: Sequence[Endpoint] = [*ofrep.routes, *api.routes]
+ENDPOINTS: Sequence[Endpoint] = [api.routes[0], *ofrep.routes, *api.routes[1:]]
 _SUMMARY = (
     "Send a key as Authorization: Bearer KEY. The client key may choose and report, and the admin key may do all. "
     f"A body may have {MAX_REQUEST_BYTES:,} bytes, and a batch {MAX_REQUEST_BATCH:,} items."
@@ -64,7 +64,7 @@ def blocks() -> Iterator[Block]:
 
 def _operation(endpoint: Endpoint) -> dict[str, Any]:
     success = {"text/csv": {}} if endpoint.handler is api.export else _content(endpoint.answer)
-    refusal = _content(Refusal if endpoint.refusal is plain_refusal else None)
+    refusal = _content(Refusal if endpoint.error_body is plain_error else None)
     name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
     operation: dict[str, Any] = {
         "operationId": endpoint.handler.__name__,

@@ -11,7 +11,7 @@ from uvicorn.supervisors import Multiprocess
 
 from acebandits.live.experiments import Experiments
 from acebandits.policies.catalogue import as_policy
-from acebandits.service.app import Configuration, application
+from acebandits.service.app import application
 from acebandits.service.console.sessions import sign_in_path
 from acebandits.service.demo import add_simulated
 from acebandits.service.keys import find_keys
@@ -37,7 +37,7 @@ def run(database: str, *, host: str, port: int, workers: int, policies: tuple[st
         if sys.stdout.isatty():  # Anything else may be a log.
             greeting.append(f"To open the console, follow this link within the hour:\n{url}{sign_in_path(keys)}")
         config = uvicorn.Config(
-            partial(application, Configuration(database, keys, policies, "\n".join(greeting))),
+            partial(application, database, keys, policies, "\n".join(greeting)),
             factory=True,
             workers=workers,
             lifespan="on",

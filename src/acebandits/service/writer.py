@@ -2,114 +2,106 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Hashable
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from acebandits.errors import InputError
 from acebandits.live.experiment import Experiment
 from acebandits.live.storage.database import StorageError
-from acebandits.live.storage.replica import DeletedError
-from acebandits.live.storage.store import shared_commit
+from acebandits.live.storage.store import DeletedError, transacting
 from acebandits.service.handles import Handles
+from acebandits.service.processes import Pool
+from acebandits.service.refusals import RefusalError, refusal_of
 
-PATIENCE = 5  # Seconds to wait for another writer. A site would sooner be refused than kept waiting.
+_PATIENCE = 5  # Seconds to wait for another writer. A site would sooner be refused than kept waiting.
+_OPENING = 0.005  # Seconds between tries, while an experiment is being opened.
 
-# Called with the experiment, items and terms, it gives an answer for each item; or it fails, and changes nothing.
+# Called with the experiment, items and options, it gives an answer for each item; or it fails, and changes nothing.
 Work = Callable[..., list[Any]]
+# Of one request: an answer for each of its items, a refusal, or None if its experiment is not open yet.
+Outcome = list[Any] | RefusalError | None
 
 
-@dataclass(slots=True)
-class _Job:
-    experiment: Experiment
-    kind: tuple[Hashable, ...]  # The work, and then its terms.
-    items: list[Any]
-    future: asyncio.Future[list[Any]]
-    outcome: list[Any] | Exception | None = None
+class Batch(NamedTuple):
+    """Requests for the same work with the same options, which become one call of the library."""
+
+    name: str
+    work: Work
+    options: tuple[Hashable, ...]
+    requests: list[list[Any]]  # The items of each.
 
 
 class Writer:
-    def __init__(self, handles: Handles) -> None:
-        self._handles, self._thread = handles, ThreadPoolExecutor(1, "writer")
-        self._waiting: list[_Job] = []
+    def __init__(self, process: Pool) -> None:
+        self.process = process
+        self._waiting: defaultdict[Any, dict[asyncio.Future[Outcome], list[Any]]] = defaultdict(dict)
         self._committing: asyncio.Task[None] | None = None
 
-    async def submit(self, name: str, work: Work, items: list[Any], *terms: Hashable) -> list[Any]:
-        """Requests for the same work on the same terms become one call."""
+    async def submit(self, name: str, work: Work, items: list[Any], *options: Hashable) -> list[Any]:
         while True:
-            # Opening may compile, so it is kept off both the event loop and the writer's thread.
-            experiment = self._handles.open.get(name) or await asyncio.to_thread(self._handles.get, name)
-            job = _Job(experiment, (work, *terms), items, asyncio.get_running_loop().create_future())
-            self._waiting.append(job)
+            future: asyncio.Future[Outcome] = asyncio.Future()
+            self._waiting[name, work, options][future] = items
             self._committing = self._committing or asyncio.create_task(self._commit_all())
-            try:
-                return await job.future
-            except DeletedError:
-                self._handles.open.pop(name, None)
-
-    def close(self) -> None:
-        self._thread.shutdown()
+            outcome = await future
+            if isinstance(outcome, RefusalError):
+                raise outcome
+            if outcome is not None:
+                return outcome
+            await asyncio.sleep(_OPENING)
 
     async def _commit_all(self) -> None:
-        try:
-            while self._waiting:
-                jobs, self._waiting = self._waiting, []
-                await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, jobs)
-                for job in jobs:
-                    if job.future.done():  # Its request was cancelled.
-                        continue
-                    if isinstance(job.outcome, Exception):
-                        job.future.set_exception(job.outcome)
-                    else:
-                        job.future.set_result(job.outcome or [])
-        finally:
-            self._committing = None
+        while self._waiting:
+            waiting, self._waiting = self._waiting, defaultdict(dict)
+            batches = [Batch(*key, list(requests.values())) for key, requests in waiting.items()]
+            try:
+                outcomes = await self.process.run(commit, batches)
+            except Exception as error:
+                refusal = refusal_of(error)
+                outcomes = [_all(batch, refusal) for batch in batches]
+            for future, outcome in zip(chain(*waiting.values()), chain(*outcomes), strict=True):
+                if not future.cancelled():
+                    future.set_result(outcome)
+        self._committing = None
 
-    def _commit(self, jobs: list[_Job]) -> None:
-        by_experiment = _grouped(jobs, lambda job: job.experiment)
-        experiments = sorted(by_experiment, key=lambda experiment: experiment.store.experiment)
+
+def commit(handles: Handles, batches: list[Batch]) -> list[list[Outcome]]:
+    """In the writer's process: make one transaction of the batches, and give the outcomes of each."""
+    ready: dict[str, Experiment] = {}
+    unready: dict[str, Outcome] = {}
+    for name in {batch.name for batch in batches}:
         try:
-            with shared_commit(self._handles.database, [each.store for each in experiments], PATIENCE) as commit:
-                for experiment in experiments:
-                    try:
-                        with experiment.store.sharing(commit):
-                            for alike in _grouped(by_experiment[experiment], lambda job: job.kind).values():
-                                _perform(alike)
-                    except InputError as error:  # It could not be read, so nothing of it was written.
-                        _fail(by_experiment[experiment], error)
+            if experiment := handles.get_without_waiting(name):
+                ready[name] = experiment
         except Exception as error:
-            if isinstance(error, StorageError) or len(experiments) == 1:
-                _fail(jobs, error)
-                return
-            for own in by_experiment.values():  # All was undone, and one policy's fault must not fail the others.
-                self._commit(own)
-
-
-def _perform(jobs: list[_Job]) -> None:
-    work: Any
-    work, *terms = jobs[0].kind
+            unready[name] = refusal_of(error)
     try:
-        answers = iter(work(jobs[0].experiment, [item for job in jobs for item in job.items], *terms))
+        with transacting([each.store.writer for each in ready.values()], write=True, patience=_PATIENCE):
+            return [
+                _perform(ready[batch.name], batch) if batch.name in ready else _all(batch, unready.get(batch.name))
+                for batch in batches
+            ]
+    except Exception as error:
+        if len(batches) > 1 and not isinstance(error, StorageError):  # One experiment's fault must not fail the others.
+            return [commit(handles, [batch])[0] for batch in batches]
+        if isinstance(error, DeletedError):  # There may be a new one of its name.
+            del handles.open[batches[0].name]
+            return [_all(batches[0], None)]
+        refusal = refusal_of(error)
+        return [_all(batch, refusal) for batch in batches]
+
+
+def _perform(experiment: Experiment, batch: Batch) -> list[Outcome]:
+    try:
+        answers = iter(batch.work(experiment, list(chain(*batch.requests)), *batch.options))
     except InputError as error:
-        if len(jobs) == 1:
-            jobs[0].outcome = error
-            return
-        _perform(jobs[: len(jobs) // 2])  # One request's fault must not fail the others.
-        _perform(jobs[len(jobs) // 2 :])
-        return
-    for job in jobs:
-        job.outcome = list(islice(answers, len(job.items)))
+        if len(batch.requests) == 1:
+            return [refusal_of(error)]
+        half = len(batch.requests) // 2  # One request's fault must not fail the others.
+        first, second = batch._replace(requests=batch.requests[:half]), batch._replace(requests=batch.requests[half:])
+        return _perform(experiment, first) + _perform(experiment, second)
+    return [list(islice(answers, len(items))) for items in batch.requests]
 
 
-def _fail(jobs: list[_Job], error: Exception) -> None:
-    for job in jobs:
-        job.outcome = error
-
-
-def _grouped(jobs: Iterable[_Job], key: Callable[[_Job], Any]) -> dict[Any, list[_Job]]:
-    groups = defaultdict(list)
-    for job in jobs:
-        groups[key(job)].append(job)
-    return groups
+def _all(batch: Batch, outcome: Outcome) -> list[Outcome]:
+    return [outcome] * len(batch.requests)

@@ -1,125 +1,128 @@
 """One experiment in its database, for all the threads of a process and for those that it forks."""
 
-import os
+import json
 import threading
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-import sqlalchemy as sa
-
+from acebandits.errors import InputError, NotFoundError
 from acebandits.live.clock import Clock
-from acebandits.live.core import Core
+from acebandits.live.core import FORMAT, Core, check_format
 from acebandits.live.rules import Rules
-from acebandits.live.storage.database import Database, StorageError
+from acebandits.live.storage import forks
+from acebandits.live.storage.connection import Connection
+from acebandits.live.storage.database import PATIENCE, Database, StorageError
 from acebandits.live.storage.group_commit import Call, GroupCommit
-from acebandits.live.storage.replica import Replica
+from acebandits.live.storage.stored_ledger import StoredLedger
 from acebandits.live.tallying import TALLY_EVERY
+
+
+class DeletedError(NotFoundError):
+    """The experiment is gone, though there may be a new one of its name."""
+
+
+class Replica:
+    """A `Core` in this process that follows an experiment's row in the database."""
+
+    def __init__(self, database: Database, key: int, rules: Rules, clock: Clock) -> None:
+        self.database, self.key, self.ledger = database, key, StoredLedger(key)
+        self.core = Core(rules, self.ledger, clock)
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.RLock()
+        self.thread: int | None = None  # The one that has it in a transaction.
+        self._stored: str | None = None  # The JSON of the state that the core is known to be in.
+
+    def follow(self, stored: str) -> None:
+        """Take up the state that another process left, or go back to it after a failure."""
+        if stored != self._stored:
+            self._stored, self._state = None, json.loads(stored)
+            check_format(self._state["format"], self.database.label)
+            self.core.restore(self._state)
+            self._stored = stored
+
+    @contextmanager
+    def within(self, connection: Connection, *, write: bool) -> Iterator[None]:
+        """Bring the core up to date, and afterwards write what has changed."""
+        if (stored := connection.states.get(self.key)) is None:
+            raise DeletedError(f"the experiment has been deleted from {self.database.label}.")
+        self.follow(stored)
+        self.ledger.begin(connection, write=write)
+        try:
+            self._stored, self.thread = None, threading.get_ident()
+            yield
+        finally:
+            self.thread = None
+        self.ledger.flush()
+        state = snapshot(self.core)
+        if state | {"now": 0} == self._state | {"now": 0}:  # The time alone is not worth a write.
+            self._stored = stored
+        elif write:
+            self._state, self._stored = state, json.dumps(state)
+            connection.execute("UPDATE acebandits_experiments SET state = ? WHERE id = ?", self._stored, self.key)
+
+
+@contextmanager
+def transacting(replicas: Sequence[Replica], *, write: bool, patience: float = PATIENCE) -> Iterator[None]:
+    """One transaction for replicas of one database. Without `write`, what their cores change is thrown away."""
+    with ExitStack() as stack:
+        for replica in replicas:
+            stack.enter_context(replica.lock)
+        if replicas:
+            database, keys = replicas[0].database, [replica.key for replica in replicas]
+            connection = stack.enter_context(database.transaction(write=write, patience=patience, on=keys))
+            for replica in replicas:
+                stack.enter_context(replica.within(connection, write=write))
+        yield
 
 
 class Store:
     """Readers have a replica of their own, so that they never queue behind a writer that waits for the database."""
 
-    def __init__(self, database: Database, experiment: int, rules: Rules, clock: Clock) -> None:
-        self.database, self.experiment, self.commits = database, experiment, GroupCommit()
-        self.writer, self.reader = (Replica(database, experiment, rules, clock) for _ in range(2))
-        self._sharer: int | None = None  # The thread that is inside `sharing`.
-        with _forking:
-            _stores.add(self)
+    def __init__(self, database: Database, key: int, rules: Rules, clock: Clock) -> None:
+        self.writer, self.reader = Replica(database, key, rules, clock), Replica(database, key, rules, clock)
+        self._commits = GroupCommit()
+        forks.guard(self)
 
     def write(self, work: Callable[[Core], Any]) -> Any:
-        if self._sharer == threading.get_ident():
+        """If this thread is `transacting` with the writer already, the work is part of that transaction."""
+        forks.notice()
+        if self.writer.thread == threading.get_ident():
             return work(self.writer.core)
-        notice_fork()
-        return self.commits.take(work, self.writer.run)
-
-    @contextmanager
-    def sharing(self, commit: "SharedCommit") -> Iterator[None]:
-        """Make this thread's writes part of that commit."""
-        self.writer.begin(commit.connection, write=True)
-        self._sharer = threading.get_ident()
-        try:
-            yield
-        finally:
-            self._sharer = None
-        commit.states[self.writer] = self.writer.finish(commit.connection, write=True)
+        return self._commits.take(work, self._commit)
 
     def read(self, work: Callable[[Core], Any]) -> Any:
-        notice_fork()
-        with self.reader.lock:
-            self.reader.run([call := Call(work)], write=False)
-            # Once traffic has ended, no writer will save the work of closing windows, or of upgrading old totals.
-            if self.reader.ledger.rows_read > TALLY_EVERY:
-                with suppress(StorageError):
-                    self.reader.run([Call(Core.settle)], patience=0)
-        if call.error is not None:
-            raise call.error
-        return call.answer
+        forks.notice()
+        with transacting([self.reader], write=False):
+            answer = work(self.reader.core)
+            is_behind = self.reader.ledger.rows_read > TALLY_EVERY
+        # Once traffic has ended, no writer will save the work of closing windows, or of upgrading old totals.
+        if is_behind:
+            with suppress(StorageError, FloatingPointError), transacting([self.reader], write=True, patience=0):
+                self.reader.core.settle()
+        return answer
+
+    def before_fork(self, until_after: ExitStack) -> None:
+        """Wait for the transactions of other threads to end."""
+        until_after.enter_context(self.writer.lock)
+        until_after.enter_context(self.reader.lock)
+        self.writer.database.close()
+
+    def in_child(self) -> None:
+        self._commits = GroupCommit()
+        self.writer.reset()
+        self.reader.reset()
+
+    def _commit(self, calls: list[Call]) -> None:
+        with transacting([self.writer], write=True):
+            for call in calls:
+                try:
+                    call.answer = call.work(self.writer.core)
+                except (InputError, FloatingPointError) as error:  # It changed nothing, so the others can stand.
+                    call.error = error
 
 
-class SharedCommit(NamedTuple):
-    connection: sa.Connection
-    states: dict[Replica, str | None]
-
-
-@contextmanager
-def shared_commit(database: Database, stores: list[Store], patience: float) -> Iterator[SharedCommit]:
-    """One transaction, and so one wait for the disk, for several experiments. Each may be `sharing` it once.
-
-    All processes must take them in the same order, or on PostgreSQL they could wait for each other.
-    """
-    with ExitStack() as locks:
-        for store in stores:
-            locks.enter_context(store.writer.lock)
-        with database.transaction(write=True, patience=patience) as connection:
-            yield (commit := SharedCommit(connection, {}))
-        for replica, stored in commit.states.items():
-            replica.stored = stored
-
-
-# A connection must not cross a fork, as web servers make: two processes would share PostgreSQL's socket, and SQLite
-# could lose committed writes.
-_stores: weakref.WeakSet[Store] = weakref.WeakSet()
-_databases: weakref.WeakSet[Database] = weakref.WeakSet()
-_forking, _paused, _process = threading.Lock(), ExitStack(), os.getpid()
-
-
-def close_at_forks(database: Database) -> None:
-    with _forking:
-        _databases.add(database)
-
-
-def notice_fork() -> None:
-    """In a new process, drop the parent's connections and locks. Some servers fork without running Python's hooks."""
-    global _process
-    if _process == os.getpid():
-        return
-    with _forking:
-        if _process == os.getpid():
-            return
-        for database in _databases:
-            # Closing a socket would end the parent's session. But until a file is closed, SQLite believes that this
-            # process holds the parent's locks on it.
-            database.engine.dispose(close=database.is_file)
-        for store in _stores:
-            store.commits = GroupCommit()
-            for replica in (store.writer, store.reader):
-                replica.lock, replica.stored = threading.RLock(), None
-        _process = os.getpid()
-
-
-def _before_fork() -> None:
-    """Wait for the transactions of other threads to end, and close the connections."""
-    notice_fork()
-    _forking.acquire()
-    _paused.callback(_forking.release)
-    for store in _stores:
-        _paused.enter_context(store.writer.lock)
-        _paused.enter_context(store.reader.lock)
-    for database in _databases:
-        database.engine.dispose()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_paused.close, after_in_child=_paused.close)
+def snapshot(core: Core) -> dict[str, Any]:
+    return {"format": FORMAT, **core.to_dict()}

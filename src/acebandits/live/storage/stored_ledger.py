@@ -6,19 +6,17 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import sqlalchemy as sa
-
 from acebandits.live.decision import Propensities
 from acebandits.live.ledger import Context, Entry, Stretch, Tally, Visit, unblanked
-from acebandits.live.storage.database import execute, execute_for_keys, insert
+from acebandits.live.storage.connection import Connection
 
 _ROWS_AT_ONCE = 10_000
 
 _COLUMNS = "number, arm, probabilities, reward, time, context, unit"
 _SELECT = f"SELECT {_COLUMNS} FROM acebandits_decisions WHERE"
-_ADD = f"INSERT INTO acebandits_decisions (experiment, {_COLUMNS})"
+_ADD = f"acebandits_decisions (experiment, {_COLUMNS})"
 _REWARD = "UPDATE acebandits_decisions SET reward = ? WHERE experiment = ? AND number = ?"
-_RECEIPT = "INSERT INTO acebandits_receipts (experiment, receipt, amount)"
+_RECEIPT = "acebandits_receipts (experiment, receipt, amount)"
 
 
 class StoredLedger:
@@ -29,16 +27,15 @@ class StoredLedger:
     def __init__(self, experiment: int) -> None:
         self.experiment = experiment
 
-    def begin(self, connection: sa.Connection, *, write: bool) -> None:
+    def begin(self, connection: Connection, *, write: bool) -> None:
         self._connection, self._may_write = connection, write
         self.rows_read = 0
         self._added: list[tuple[Any, ...]] = []
         self._rewards: list[tuple[Any, ...]] = []
 
     def flush(self) -> None:
-        insert(self._connection, _ADD, self._added)
-        if self._rewards:
-            execute(self._connection, _REWARD, self._rewards)
+        self._connection.insert(_ADD, self._added)
+        self._connection.execute_many(_REWARD, self._rewards)
         self._added, self._rewards = [], []
 
     def add(
@@ -70,7 +67,7 @@ class StoredLedger:
         return dict(map(tuple, rows))
 
     def add_receipts(self, amounts: Mapping[str, float]) -> None:
-        insert(self._connection, _RECEIPT, [(self.experiment, *pair) for pair in amounts.items()])
+        self._connection.insert(_RECEIPT, [(self.experiment, *pair) for pair in amounts.items()])
 
     def stretch(self, start: int, stop: int) -> Stretch:
         self.flush()
@@ -94,19 +91,19 @@ class StoredLedger:
             self._execute("INSERT INTO acebandits_evidence (experiment, totals) VALUES (?, ?)", saved)
 
     def _execute(self, sql: str, *parameters: Any) -> list[Any]:
-        return execute(self._connection, sql, (self.experiment, *parameters))
+        return self._connection.execute(sql, self.experiment, *parameters)
 
     def _find(self, query: str, keys: Iterable[Any]) -> list[Any]:
         if listed := list(keys):
             self.flush()
-        return execute_for_keys(self._connection, query, listed, self.experiment)
+        return self._connection.execute_for_keys(query, listed, self.experiment)
 
 
 def _context(stored: str | None) -> Context:
     return None if stored is None else dict(json.loads(stored))
 
 
-def read_rows(connection: sa.Connection, experiment: int, start: int, stop: int) -> Sequence[Any]:
+def read_rows(connection: Connection, experiment: int, start: int, stop: int) -> Sequence[Any]:
     """The number, arm, probabilities, reward, time, context and unit of consecutive decisions."""
     query = f"{_SELECT} experiment = ? AND number >= ? AND number < ? ORDER BY number"
-    return execute(connection, query, (experiment, start, stop))
+    return connection.execute(query, experiment, start, stop)

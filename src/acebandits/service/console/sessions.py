@@ -1,11 +1,10 @@
 """Who is signed in to the console, and whether a form really came from it."""
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
-from acebandits.errors import require
-from acebandits.service.endpoints import ForbiddenError
 from acebandits.service.keys import Keys, same
+from acebandits.service.refusals import RefusalError
 
 _SESSION_SECONDS = 12 * 3600
 _LINK_SECONDS = 3600
@@ -15,13 +14,17 @@ def sign_in_path(keys: Keys) -> str:
     return f"/sign-in?pass={keys.new_pass('link', _LINK_SECONDS)}"
 
 
-def sign_in(keys: Keys, request: Request, response: Response) -> None:
-    session, is_secure = keys.new_pass("session", _SESSION_SECONDS), request.url.scheme == "https"
+def signed_in(keys: Keys, origin: str) -> Response:
+    response, session = RedirectResponse("/", 303), keys.new_pass("session", _SESSION_SECONDS)
+    is_secure = origin.startswith("https:")
     response.set_cookie(_cookie(keys), session, _SESSION_SECONDS, secure=is_secure, httponly=True, samesite="lax")
+    return response
 
 
-def sign_out(keys: Keys, response: Response) -> None:
+def signed_out(keys: Keys) -> Response:
+    response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(_cookie(keys))
+    return response
 
 
 def form_token(keys: Keys, request: Request) -> str:
@@ -31,8 +34,8 @@ def form_token(keys: Keys, request: Request) -> str:
 
 
 def check_form(request: Request, given: str, token: str) -> None:
-    is_ours = request.headers.get("sec-fetch-site", "same-origin") == "same-origin" and same(given, token)
-    require(is_ours, "that form did not come from this console; load the page again.", ForbiddenError)
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin" or not same(given, token):
+        raise RefusalError(403, "forbidden", "that form did not come from this console; load the page again.")
 
 
 def _cookie(keys: Keys) -> str:

@@ -1,14 +1,16 @@
-"""The console's pages as HTML. Those that read the database run in the office."""
+"""The console's routes. A form that succeeds leads to a page; one that fails is shown again, with the reason."""
 
 import json
-import shlex
-from dataclasses import dataclass, field, fields
+import math
+from dataclasses import fields
 from itertools import count
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from acebandits.errors import InputError
+from pydantic import ValidationError
+from pydantic_core import from_json
+from starlette.responses import RedirectResponse, Response
+
+from acebandits.errors import InputError, require
 from acebandits.inference import wording
 from acebandits.live.agent import Agent
 from acebandits.live.course import course_of
@@ -17,81 +19,129 @@ from acebandits.live.rules import Rules
 from acebandits.live.settings import Keywords, Settings, as_length
 from acebandits.option import options_of
 from acebandits.policies.builtin import names
-from acebandits.reporting.blocks import Code, Table
-from acebandits.reporting.document import templates
+from acebandits.reporting.blocks import Table
+from acebandits.service import api, bodies, openapi
+from acebandits.service.console import sessions
 from acebandits.service.console.charts import charts
-from acebandits.service.demo import LABEL
+from acebandits.service.console.pages import Page, Visit, address
+from acebandits.service.console.snippets import snippets
+from acebandits.service.endpoints import Service
 from acebandits.service.handles import Handles
+from acebandits.service.refusals import RefusalError, explained, refusal_of
 
 _PER_PAGE = 20
 _MAIN_SETTINGS = ("window", "cap", "planned")
 
 
-@dataclass
-class Frame:
-    """What every page is given."""
-
-    token: str  # For its forms; empty if nobody is signed in.
-    origin: str  # Such as http://127.0.0.1:8016.
-    fields: dict[str, str] = field(default_factory=dict)  # The query, or the form that was sent.
-    problem: str = ""
+async def follow_link(service: Service, visit: Visit) -> Response | str:
+    if not visit["pass"]:
+        return visit.render("sign_in.html")
+    if not service.keys.honours("link", visit["pass"]):
+        raise RefusalError(401, "no_key", "that link has expired; give the admin key.")
+    return sessions.signed_in(service.keys, visit.origin)
 
 
-def address(name: str) -> str:
-    return f"/experiments/{quote(name, safe='')}"
+async def sign_in(service: Service, visit: Visit) -> Response:
+    if service.keys.role_of(visit["key"].strip().encode()) != "admin":
+        raise RefusalError(401, "no_key", "that is not the admin key.")
+    return sessions.signed_in(service.keys, visit.origin)
 
 
-def render(template: str, frame: Frame, **values: Any) -> str:
-    page = templates(Path(__file__).with_name("templates")).get_template(template)
-    return page.render(**vars(frame), address=address, simulated=LABEL, **values)
+async def sign_out(service: Service, visit: Visit) -> Response:
+    return sessions.signed_out(service.keys)
 
 
-def listing(handles: Handles, frame: Frame) -> str:
-    everything, sought = handles.experiments.list(), frame.fields.get("find", "").strip()
+async def reference(service: Service, visit: Visit) -> str:
+    return visit.render("reference.html", blocks=list(openapi.blocks()))
+
+
+def listing(handles: Handles, visit: Visit) -> str:
+    everything, sought = handles.experiments.list(), visit["find"].strip()
     found = [summary for summary in everything if sought.casefold() in summary.name.casefold()]
-    pages = max(1, -(-len(found) // _PER_PAGE))
-    page = min(max(_count(frame, "page") or 1, 1), pages)
+    pages = math.ceil(len(found) / _PER_PAGE) or 1
+    page = min(_count(visit["page"]) or 1, pages)
     rows = [(summary, _verdict(handles, summary.name)) for summary in found[(page - 1) * _PER_PAGE : page * _PER_PAGE]]
-    erased = _count(frame, "erased")
-    return render(
-        "list.html", frame, rows=rows, total=len(everything), find=sought, page=page, pages=pages, erased=erased
+    erased = _count(visit["erased"])
+    return visit.render(
+        "list.html", rows=rows, total=len(everything), find=sought, page=page, pages=pages, erased=erased
     )
 
 
-def experiment(shown: Experiment, frame: Frame) -> str:
-    status = shown.status()
-    return render(
+def details(experiment: Experiment, visit: Visit) -> str:
+    status = experiment.status()
+    return visit.render(
         "experiment.html",
-        frame,
-        name=shown.name,
+        name=experiment.name,
         status=status,
         report=status.document().blocks,
-        charts=charts(shown.course(), status),
-        values={name: json.dumps(value, ensure_ascii=False) for name, value in shown.values.items()},
-        snippets=_snippets(shown, frame.origin, status.control),
-        settings=[Table(["setting", "value"], _settings(shown.rules), text_columns=2)],
+        charts=charts(experiment.course(), status),
+        values={name: json.dumps(value, ensure_ascii=False) for name, value in experiment.values.items()},
+        snippets=snippets(experiment, visit.origin, status.control),
+        settings=[Table(["setting", "value"], _settings(experiment.rules), text_columns=2)],
     )
 
 
-def new_form(frame: Frame) -> str:
-    if not frame.problem:
-        frame.fields = {"arms": "control\n", "window": "1d"}
+async def new_form(service: Service, visit: Visit) -> str:
+    if not visit.problem:
+        visit.fields = {"arms": "control\n", "window": "1d"}
     options = options_of(Keywords)
     main = {name: options[name] for name in _MAIN_SETTINGS}
     rest = {name: option for name, option in options.items() if name not in main}
-    return render("new.html", frame, main=main, rest=rest, policies=names(), flag=bool)
+    return visit.render("new.html", main=main, rest=rest, policies=names(), flag=bool)
 
 
-def warm_up() -> None:
+def create(handles: Handles, visit: Visit) -> Response:
+    given: dict[str, Any] = {key: text.strip() for key, text in visit.fields.items() if text.strip()}
+    del given["token"]
+    given["arms"] = [line.strip() for line in visit["arms"].splitlines() if line.strip()]
+    for key in given.keys() & bodies.CONTAINERS:
+        given[key] = _from_json(given[key] if given[key][0] in "[{" else f"[{given[key]}]", key)
+    try:
+        start = bodies.NewExperiment.model_validate(given, strict=False)
+    except ValidationError as error:
+        raise explained(error) from None
+    api.create(handles, start)
+    return RedirectResponse(address(start.name), 303)
+
+
+def act(experiment: Experiment, visit: Visit) -> Response:
+    arm, value = visit["arm"], visit["value"].strip()
+    actions: dict[str, Any] = {
+        "stop": experiment.stop,
+        "resume": experiment.resume,
+        "update": experiment.update,
+        "roll-out": lambda: experiment.roll_out(arm),
+        "retire": lambda: experiment.retire_arm(arm),
+        "add": lambda: experiment.add_arm(arm, _from_json(value, "the value") if value else None),
+    }
+    require(visit["action"] in actions, "that form is out of date; load the page again.")
+    actions[visit["action"]]()
+    return RedirectResponse(address(experiment.name), 303)
+
+
+async def export(service: Service, name: str, visit: Visit) -> Response:
+    return await api.export(service, name)
+
+
+async def delete(service: Service, name: str, visit: Visit) -> Response:
+    require(visit["confirm"] == name, "nothing was deleted; type the experiment's name to confirm.")
+    await api.delete(service, name)
+    return RedirectResponse("/", 303)
+
+
+def erase(handles: Handles, visit: Visit) -> Response:
+    return RedirectResponse(f"/?erased={handles.experiments.erase(visit['unit'])}", 303)
+
+
+def warm_up(_: Handles) -> None:
     """Load all that a first page needs."""
     agent = Agent(arms=["a", "b"], window=10, seed=1, clock=count().__next__)
-    for visit in range(600):
-        agent.observe(agent.choose().id, visit % 2)
-    render("reference.html", Frame("", ""), blocks=charts(agent._read(course_of), agent.status()))
+    for visitor in range(600):
+        agent.observe(agent.choose().id, visitor % 2)
+    Visit("", "").render("reference.html", blocks=charts(agent._read(course_of), agent.status()))
 
 
-def _count(frame: Frame, key: str) -> int | None:
-    text = frame.fields.get(key, "")
+def _count(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
@@ -99,7 +149,7 @@ def _verdict(handles: Handles, name: str) -> str:
     try:
         return wording.verdict(handles.use(name, Experiment.status))
     except InputError as error:
-        return f"It cannot be served: {error}".replace("`", "")
+        return f"It cannot be served: {refusal_of(error).message}"
 
 
 def _settings(rules: Rules) -> list[list[str]]:
@@ -111,53 +161,30 @@ def _settings(rules: Rules) -> list[list[str]]:
         if value := getattr(rules, name):
             text = as_length(value) if name in ("window", "update_every") else "yes" if value is True else str(value)
             rows.append([name.replace("_", " "), text])
-    rows += (
-        [f"feature {name}", json.dumps(values, ensure_ascii=False)] for name, values in rules.features.declared.items()
-    )
+    for name, values in rules.features.declared.items():
+        rows.append([f"feature {name}", json.dumps(values, ensure_ascii=False)])
     return rows
 
 
-def _snippets(shown: Experiment, origin: str, control: str) -> dict[str, list[Code]]:
-    """By language. They name the client key's variable, so that a page can be shown or shared without it."""
-    url, rules = f"{origin}/v1{address(shown.name)}", shown.rules
-    reward: dict[str, Any] = {"reward": 1 if rules.low <= 1 <= rules.high else rules.high}
-    if rules.capped and rules.window:
-        reward = {"reward": min(59.9, rules.high), "event": "order-1042"}
-    if rules.window:
-        reward["skip_late"] = True
-    rest, example = json.dumps(reward)[1:-1], {name: values[0] for name, values in shown.features.items()}
-    context = f', "context": {json.dumps(example)}' if example else ""
-    default = shown.values[control]  # What a visitor sees if the server cannot answer.
-    curl = 'curl -H "Authorization: Bearer $ACEBANDITS_CLIENT_KEY" \\\n  {} \\\n  --json {}'
-    javascript = f"""\
-const post = (path, body) =>
-  fetch({json.dumps(url + "/")} + path, {{
-    method: "POST",
-    headers: {{ Authorization: `Bearer ${{ACEBANDITS_CLIENT_KEY}}` }},
-    body: JSON.stringify(body),
-  }}).then((response) => response.json()).catch((error) => ({{ error }}));
-
-// Show this value. If the server cannot answer, it is the control's.
-const {{ value = {json.dumps(default)} }} = await post("decisions", {{ "unit": visitorId{context} }});
-await post("rewards", {{ "unit": visitorId, {rest} }});  // When they convert."""
-    python = f"""\
-import os
-from openfeature import api
-from openfeature.contrib.provider.ofrep import OFREPProvider
-from openfeature.evaluation_context import EvaluationContext
-
-headers = {{"Authorization": "Bearer " + os.environ["ACEBANDITS_CLIENT_KEY"]}}
-api.set_provider(OFREPProvider({origin!r}, headers_factory=lambda: headers))
-{_evaluation(shown.name, default, example)}"""
-    calls = {"decisions": f'{{"unit": "17"{context}}}', "rewards": f'{{"unit": "17", {rest}}}'}
-    shell = "\n".join(curl.format(shlex.quote(f"{url}/{path}"), shlex.quote(body)) for path, body in calls.items())
-    javascript = javascript.replace("<", r"\u003c")  # A name that holds </script> would end the script in a page.
-    return {"JavaScript": [Code(javascript)], "curl": [Code(shell)], "OpenFeature, in Python": [Code(python)]}
+def _from_json(text: str, what: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:
+        raise InputError(f'{what} is not JSON; write text in quotes, as in "green" or {{"color": "green"}}.') from None
 
 
-def _evaluation(name: str, default: Any, attributes: dict[str, Any]) -> str:
-    """OpenFeature has a method for each type of value. Its providers put the key in the address as it is."""
-    kind = {bool: "boolean", str: "string", int: "integer", float: "float"}.get(type(default), "object")
-    key = quote(name, safe=" ()")
-    visitor = f"visitor = EvaluationContext(visitor_id{f', {attributes!r}' if attributes else ''})"
-    return f"{visitor}\nvalue = api.get_client().get_{kind}_value({key!r}, {default!r}, visitor)"
+_ONE = "/experiments/{name}"
+routes = [
+    Page("GET", "/", listing),
+    Page("GET", "/new", new_form),
+    Page("POST", "/new", create, new_form),
+    Page("GET", _ONE, details),
+    Page("POST", _ONE, act, details),
+    Page("GET", f"{_ONE}/export", export),
+    Page("POST", f"{_ONE}/delete", delete, details),
+    Page("POST", "/erase", erase, listing),
+    Page("POST", "/sign-out", sign_out),
+    Page("GET", "/sign-in", follow_link, is_public=True),
+    Page("POST", "/sign-in", sign_in, is_public=True),
+    Page("GET", "/docs", reference, is_public=True),
+]
