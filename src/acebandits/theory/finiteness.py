@@ -37,7 +37,7 @@ from acebandits.policies.loading import described
 from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.theory.stopping.base import StoppingBound
-from acebandits.theory.stopping.certain import CommittedBound, EliminatedBound, PerfectArmBound
+from acebandits.theory.stopping.certain import EliminatedBound, PerfectArmBound
 from acebandits.theory.stopping.custom import CustomBound
 from acebandits.theory.stopping.greedy import EliminateThenGreedyBound, GreedyBound, OptimisticBound
 from acebandits.theory.stopping.paced_imed import PACING_MARGIN, PacedIMEDBound
@@ -233,7 +233,7 @@ def _explore_then_commit(policy: ExploreThenCommit, bandit: Bandit, epsilon: flo
     can_win = (best > worst.max()) | ((best == worst.max()) & wins_ties)
     if (can_win & _is_above(bandit.gaps, epsilon, bandit)).any():
         return Finiteness("infinite", "it can commit to a bad arm, and then every later round is bad")
-    return _finite(CommittedBound)
+    return _finite(EliminatedBound)
 
 
 @_proved.register

@@ -14,7 +14,7 @@ from acebandits.policies.policy_state import PolicyState
 
 
 class StoppingBound(GenericStruct):
-    """Give `remaining`. Means, gaps and ε are on the [0, 1] scale."""
+    """A subclass gives `remaining`; this class proves nothing. Means, gaps and ε are on the [0, 1] scale."""
 
     rule: Policy
     seen: History
@@ -28,7 +28,7 @@ class StoppingBound(GenericStruct):
 
     def remaining(self, epsilon: float) -> float:
         """A bound on the expected number of bad rounds still to come."""
-        raise NotImplementedError
+        return math.inf
 
     def best_arm(self) -> int:
         """The optimal arm with the most pulls."""
@@ -84,6 +84,10 @@ def least(bounds: Lanes) -> float:
 
 
 @inlined
-def divergence(p: Lanes, q: Lanes) -> Lanes:
-    """kl(p, q), for both strictly between 0 and 1."""
-    return p * math.log1p((p - q) / q) + (1 - p) * math.log1p((q - p) / (1 - q))
+def hoeffding_crossings(drift: Lanes, lead: Lanes, steepness: float) -> Lanes:
+    """A bound on the pulls, from now on, at which a sum that drifts away from a line is back across it.
+
+    The tilt is `steepness` times the drift. Hoeffding's usual one is 4.
+    """
+    decay = -math.expm1(-(steepness - steepness * steepness / 8) * drift * drift)
+    return where(drift > 0, math.exp(-steepness * drift * lead) / decay, math.inf)

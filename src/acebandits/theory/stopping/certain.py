@@ -7,13 +7,6 @@ from acebandits.policies.elimination import EliminationPolicy
 from acebandits.theory.stopping.base import StoppingBound
 
 
-class CommittedBound(StoppingBound):
-    rule: EliminationPolicy
-
-    def remaining(self, epsilon: float) -> float:
-        return 0.0 if self.rule.survivors == 1 else math.inf
-
-
 class EliminatedBound(StoppingBound):
     rule: EliminationPolicy
 

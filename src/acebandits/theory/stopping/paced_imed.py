@@ -3,8 +3,9 @@
 import math
 
 from acebandits.jit.lanes import Lanes, zeros
+from acebandits.maths.divergence import bernoulli_kl
 from acebandits.policies.builtin.paced_imed import PacedIMED
-from acebandits.theory.stopping.base import StoppingBound, approaching, divergence, least, log_likelihood_ratio
+from acebandits.theory.stopping.base import StoppingBound, approaching, least, log_likelihood_ratio
 
 # A paced round overstates the challenger's estimated gap by this factor, which is the room that the proof has.
 PACING_MARGIN = math.sqrt(8)
@@ -47,12 +48,12 @@ class PacedIMEDBound(StoppingBound):
         # finds. Early in a run there is none, and halfway will do.
         middle = settled = (mean + y) / 2
         for _ in range(5):
-            k, slope = divergence(settled, y), math.log(settled * (1 - y) / (y * (1 - settled)))
+            k, slope = bernoulli_kl(settled, y), math.log(settled * (1 - y) / (y * (1 - settled)))
             settled -= (k - 1.01 * self.evidence_needed(k, y) / max(pulls - 1, 1.0)) / slope
             settled = max(settled, 0.9 * mean + 0.1 * y)
         found = zeros() + math.inf
         for x in (middle, settled):
-            k = divergence(x, y)
+            k = bernoulli_kl(x, y)
             found = min(found, max(1 + self.evidence_needed(k, y) / k - pulls, 0.0) + 3 * self.crossings(arm, x))
         return found
 

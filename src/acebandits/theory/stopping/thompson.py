@@ -6,7 +6,14 @@ from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import Lanes, where, zeros
 from acebandits.maths.special import normal_level
 from acebandits.policies.builtin.beta_thompson import BetaThompson
-from acebandits.theory.stopping.base import StoppingBound, approaching, between, least, log_likelihood_ratio
+from acebandits.theory.stopping.base import (
+    StoppingBound,
+    approaching,
+    between,
+    hoeffding_crossings,
+    least,
+    log_likelihood_ratio,
+)
 
 
 class GaussianThompsonBound(StoppingBound):
@@ -22,9 +29,8 @@ class GaussianThompsonBound(StoppingBound):
                 rival = _crossings(y - means[arm], y * (seen.pulls[arm] + 1) - seen.sums[arm], seen.pulls[arm], z)
                 lead = seen.sums[best] - y * (seen.pulls[best] + 1)
                 starved = _crossings(means[best] - y, lead, seen.pulls[best], z)
-                bound += (
-                    least(where(lead >= z * math.sqrt(seen.pulls[best] + 1), rival + 4 * starved, math.inf)) / share
-                )
+                is_ahead = lead >= z * math.sqrt(seen.pulls[best] + 1)
+                bound += least(where(is_ahead, rival + 4 * starved, math.inf)) / share
         return bound
 
 
@@ -75,5 +81,4 @@ class BetaThompsonBound(StoppingBound):
 def _crossings(drift: Lanes, lead: Lanes, pulls: float, z: float) -> Lanes:
     """ψ(g, h), with the drift and the lead both reduced by z standard deviations of the draw."""
     root = math.sqrt(pulls + 1)
-    g, h = drift - z / (2 * root), lead - z * root
-    return where(g > 0, math.exp(-6 * g * h) / -math.expm1(-1.5 * g * g), math.inf)
+    return hoeffding_crossings(drift - z / (2 * root), lead - z * root, 6.0)
