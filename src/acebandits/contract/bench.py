@@ -33,8 +33,8 @@ class Bench:
         options = Options(epsilons=(), horizon=HORIZON, seed=seed, leaps=False, stress=False)
         self.engine = new_engine(Job(bandit, suited(policy, len(bandit)), options))
         self.run: Run = self.engine.run
-        self.model: Model = self.engine.prepare.target
-        self.stepper: Stepper = self.engine.steps.target
+        self.model: Model = self.engine.stepper.model
+        self.stepper: Stepper = self.engine.stepper
         self.seen, self._out = self.run.seen, padded(len(bandit))
         self.restart(0)
 

@@ -198,7 +198,7 @@ def _bound_holds(policy: Policy, seed: int) -> None:
     bandit, epsilon, runs = Bandit(_MEANS), 0.1, 200
     options = Options(epsilons=(epsilon,), horizon=HORIZON, seed=seed, every_round=True, leaps=False, stress=False)
     engine = new_engine(Job(bandit, suited(policy, len(bandit)), options))
-    bound = CustomBound(engine.prepare.target.rule_state, engine.run.seen, bandit)
+    bound = CustomBound(engine.stepper.model.rule_state, engine.run.seen, bandit)
     engine.stop, too_many = engine.run.stop, 0
     for number in range(runs):
         engine.call("_restart", number)

@@ -1,7 +1,6 @@
 """Putting a job's engine together, from the model, environment and accelerators that the job calls for."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +10,7 @@ from acebandits.inference.sequential import SequentialTest
 from acebandits.jit.structs import Struct
 from acebandits.limits import MAX_HORIZON
 from acebandits.maths.random import seed_key
-from acebandits.policies.fields import Snapshot
 from acebandits.policies.history import History
-from acebandits.policies.models.base import Model
 from acebandits.policies.models.selection import model_for, shows_totals
 from acebandits.policies.models.shared_linear import SharedLinearModel
 from acebandits.policies.recommendation import Recommender
@@ -32,47 +29,33 @@ from acebandits.simulation.recorder import STRETCHES, STRETCHES_FOR_REDRAWS, Col
 from acebandits.simulation.redrawing import ContextRedrawer, Redrawer
 from acebandits.simulation.run import Run
 from acebandits.simulation.stepper import Stepper
+from acebandits.theory.stopping.base import StoppingBound
 
 
 def new_engine(job: Job) -> Engine:
-    bandit, policy, options = job.bandit, job.policy, job.options
+    bandit, options = job.bandit, job.options
     run = Run(History(len(bandit), bandit.scale), _environment(job), np.sort(job.epsilons) / bandit.scale)
     stepper, run.probing = _stepper(job, run), job.probing
     model = stepper.model
-    # Runs on a few Bernoulli arms pass through the same early states, so the gaps probed there are remembered.
-    repeats = job.probes and bandit.is_bernoulli and len(bandit) <= 6 and not policy.has_memory()
-    repeats &= job.is_fixed and not job.linear and shows_totals(policy) and policy.holds_through_a_batch()
-    memo = repeats * 2 ** min(max(options.runs.bit_length() + 5, 12), 21)
     engine = Engine(
+        stepper,
         run=run,
         key=seed_key(options.seed),
         times=job.times,
         columns=Columns(job.columns),
         paths=options.paths,
-        recommender=Recommender(policy, model, len(bandit)),
+        recommender=Recommender(job.policy, model, len(bandit)),
         # A pack shows the rule's totals ready-made, and the model must not work them out again.
         prepare=model.link("prepare_rule" if job.packs else "prepare"),
-        fresh_rule=Snapshot(model.rule_state),
-        fresh_model=Snapshot(model),
-        probes=job.probes,
-        sampled=job.sampled,
-        stretches=STRETCHES if policy.knows_probabilities() else STRETCHES_FOR_REDRAWS,
-        every_round=options.every_round,
-        memo_keys=np.zeros(memo, dtype=np.int64),
-        memo_gaps=np.zeros(memo),
         regret_horizon=options.regret_horizon,
-        budget=math.inf,
-        **_movement(job, stepper, run),
     )
+    _set_movement(engine, job, stepper, run)
     if job.probes or options.paths:
-        engine.probe = _prober(job, stepper, run).link("probe")
+        _set_probes(engine, job, stepper, run)
     if job.watches:
-        certainty = _certainty(job, stepper)
-        engine.assign(watching=True, certainty=certainty, watch=certainty.link("play"))
-    if job.varying:
-        engine.restart_environment = run.environment.link("restart")
+        _set_certainty(engine, job, stepper)
     if options.horizon == math.inf:
-        engine.assign(**_stopping(job, model, run))
+        _set_stopping(engine, job, stepper, run)
     engine.native("play")
     return engine
 
@@ -89,19 +72,6 @@ def _stepper(job: Job, run: Run) -> Stepper:
     return stepper_class(job.policy)(shared, run.environment)
 
 
-def _prober(job: Job, stepper: Stepper, run: Run) -> Struct:
-    knows = job.policy.knows_probabilities()
-    if job.contextual:
-        return (ContextProbe if knows else ContextRedrawer)(stepper, run, job.contextual.largest_gap)
-    return stepper if knows else Redrawer(stepper, run)
-
-
-def _certainty(job: Job, stepper: Stepper) -> Certainty:
-    test = SequentialTest(len(job.bandit), (job.options.certain_within or 0.0) / job.bandit.scale)
-    found = striding(job.policy) if job.approximates and not job.policy.has_memory() else None
-    return Certainty(stepper, test, strides=bool(found and not found.abrupt))
-
-
 def _environment(job: Job) -> Environment:
     if job.varying:
         return job.varying.environment()
@@ -112,24 +82,21 @@ def _environment(job: Job) -> Environment:
     return Environment(rewards, bandit.gaps / bandit.scale)
 
 
-def _movement(job: Job, stepper: Stepper, run: Run) -> dict[str, Any]:
-    """The engine's fields that say how it gets through rounds: by steps, and by strides, leaps or packs."""
+def _set_movement(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
+    """How it gets through rounds: by steps, and by strides, leaps or packs."""
     options, arm_count = job.options, len(job.bandit)
-    steps = 2**20 // max(arm_count, 64)
-    movement: dict[str, Any] = {}
+    engine.longest_steps = 2**20 // max(arm_count, 64)
+    feedback = LateFeedback(stepper, job.policy, options, one_by_one=job.one_by_one) if options.lagging else None
+    engine.steps = (feedback or stepper).link("steps")
     if job.strides:
-        strider = (LateStrider if options.lagging else Strider)(stepper, job.policy, job.strides, run)
-        movement.update(striding=True, strider=strider)
-        steps = min(steps, 256 if job.one_by_one else 16)  # So that the next stride need not wait long.
-    if options.lagging:
-        feedback = LateFeedback(stepper, job.policy, options, one_by_one=job.one_by_one)
-        if job.strides:
-            movement["strider"].follow(feedback)
-        batches = 1 if job.one_by_one else options.batch
-        return movement | {"steps": feedback.link("steps"), "longest_steps": steps * batches}
-    movement.update(steps=stepper.link("steps"), longest_steps=steps)
+        parts = stepper, job.policy, job.strides, run
+        engine.assign(striding=True, strider=LateStrider(*parts, feedback) if feedback else Strider(*parts))
+        # So that the next stride need not wait long.
+        engine.longest_steps = min(engine.longest_steps, 256 if job.one_by_one else 16)
+    if not job.one_by_one:
+        engine.longest_steps *= options.batch
     if job.leaps:
-        movement.update(leaping=True, leaps=stepper.link("leaps"))
+        engine.assign(leaping=True, leaps=stepper.link("leaps"))
     if job.packs:
         pack = Pack(run, job.bandit, options.horizon)
         if job.varying:
@@ -142,24 +109,41 @@ def _movement(job: Job, stepper: Stepper, run: Run) -> dict[str, Any]:
             pack.assign(shortest=job.packs.shortest, contested=job.packs.contested * arm_count)
         if job.strides and not job.strides.abrupt:  # A round in a pack costs about a quarter of a step.
             pack.longest = min(pack.longest, 4 * job.strides.first_round(arm_count))
-        movement.update(packing=True, pack=pack)
-    return movement
+        engine.assign(packing=True, pack=pack)
 
 
-def _stopping(job: Job, model: Model, run: Run) -> dict[str, Any]:
-    """The engine's fields that say when a run with no horizon ends."""
+def _set_probes(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
+    policy, bandit, knows = job.policy, job.bandit, job.policy.knows_probabilities()
+    prober: Struct = stepper
+    if job.contextual:
+        prober = (ContextProbe if knows else ContextRedrawer)(stepper, run, job.contextual.largest_gap)
+    elif not knows:
+        prober = Redrawer(stepper, run)
+    engine.assign(probe=prober.link("probe"), probes=job.probes, sampled=job.sampled)
+    engine.assign(stretches=STRETCHES if knows else STRETCHES_FOR_REDRAWS, every_round=job.options.every_round)
+    # Runs on a few Bernoulli arms pass through the same early states, so the gaps probed there are remembered.
+    has_few_states = job.is_fixed and bandit.is_bernoulli and len(bandit) <= 6 and not job.linear
+    depends_on_totals = shows_totals(policy) and policy.holds_through_a_batch() and not policy.has_memory()
+    if job.probes and has_few_states and depends_on_totals:
+        size = 2 ** min(max(job.options.runs.bit_length() + 5, 12), 21)
+        engine.assign(memo_keys=np.zeros(size, dtype=np.int64), memo_gaps=np.zeros(size))
+
+
+def _set_certainty(engine: Engine, job: Job, stepper: Stepper) -> None:
+    test = SequentialTest(len(job.bandit), (job.options.certain_within or 0.0) / job.bandit.scale)
+    found = striding(job.policy) if job.approximates and not job.policy.has_memory() else None
+    certainty = Certainty(stepper, test, strides=bool(found and not found.abrupt))
+    engine.assign(watching=True, certainty=certainty, watch=certainty.link("play"))
+
+
+def _set_stopping(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
+    """When a run with no horizon ends."""
     verdicts = [found.verdict for found in job.finiteness]
-    stopping = {
-        "budget": job.options.budget,
-        "tolerance": job.options.tolerance,
-        "first_open": verdicts.count("infinite"),
-        "last_open": len(verdicts) - verdicts.count("zero"),
-    }
-    bound = next((found.bound for found in job.finiteness if found.bound), None)
-    if bound:
-        return {
-            **stopping,
-            "bounded": True,
-            "remaining": bound(model.rule_state, run.seen, job.bandit).link("remaining"),
-        }
-    return stopping
+    bound = next((found.bound for found in job.finiteness if found.bound), StoppingBound)
+    engine.assign(
+        budget=job.options.budget,
+        tolerance=job.options.tolerance,
+        first_open=verdicts.count("infinite"),
+        last_open=len(verdicts) - verdicts.count("zero"),
+        remaining=bound(stepper.model.rule_state, run.seen, job.bandit).link("remaining"),
+    )

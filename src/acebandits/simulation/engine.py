@@ -1,6 +1,7 @@
 """The run loop: in a pack, then alone until it is time to stop. It is compiled once, and calls policies by pointer."""
 
 import math
+from typing import Any
 
 from acebandits.bandits.importance import starts_tilted
 from acebandits.jit import rows
@@ -13,6 +14,7 @@ from acebandits.simulation.fast.pack import SEGMENT, Pack
 from acebandits.simulation.fast.striding import Strider
 from acebandits.simulation.recorder import Recorder
 from acebandits.simulation.run import CREDIT_PER_STEP, reward_key
+from acebandits.simulation.stepper import Stepper
 
 # A run's row is one record for each time, then a bound on what it left out at each ε, then these.
 STRIDED, BEST_PULLS, WEIGHT, ROUNDS = ROW_ENDING = (-4, -3, -2, -1)
@@ -42,8 +44,15 @@ class Engine(Recorder):
     last_open: int
     unsettled: int  # This run has settled each ε from here up.
     next_check: float  # The work at which to try again.
-    bounded: bool
     remaining: Link  # A `StoppingBound`'s limit on the bad rounds still to come, at an ε.
+
+    def __init__(self, stepper: Stepper, **fields: Any) -> None:
+        """`stepper` is kept for Python. Compiled code reaches it only through links."""
+        model, environment = stepper.model, stepper.environment
+        super().__init__(fresh_rule=Snapshot(model.rule_state), fresh_model=Snapshot(model), budget=math.inf, **fields)
+        vars(self)["stepper"] = stepper
+        if environment.varies:
+            self.restart_environment = environment.link("restart")
 
     def play(self, first_run: int, out: Table) -> None:
         """Fill a row for each run. A pack makes the early records of all its runs, and each then makes its own."""
@@ -106,7 +115,7 @@ class Engine(Recorder):
         self.pack.show(0)
         invoke(self.prepare, run.seen)
         # Not `tolerance`, so that a change of that leaves the runs as they were, up to where they stop.
-        return not (self.bounded and invoke(self.remaining, run.epsilons[self.first_open]) < 1)
+        return not invoke(self.remaining, run.epsilons[self.first_open]) < 1
 
     def _probe_pack(self, first_lane: int, end_lane: int, stretch: int) -> None:
         """Play a stretch. Each run has a probe of its own, so that their errors stay independent."""
@@ -147,21 +156,21 @@ class Engine(Recorder):
         """For each ε that the run has not settled, bound its bad rounds to come. A bound serves every larger ε."""
         bound = math.inf
         for level in range(self.unsettled):
-            if self.bounded and level >= self.first_open:
+            if level >= self.first_open:
                 bound = min(bound, invoke(self.remaining, self.run.epsilons[level]))
             out[level] = 0.0 if bound < self.tolerance else bound
 
     def _settle(self) -> None:
         run = self.run
         self.next_check = 1.25 * run.work
-        while self.bounded and run.round >= self.regret_horizon and self.unsettled > self.first_open:
+        while run.round >= self.regret_horizon and self.unsettled > self.first_open:
             if not invoke(self.remaining, run.epsilons[self.unsettled - 1]) < self.tolerance:
                 return
             self.unsettled -= 1
 
     def _halted(self) -> bool:
         run = self.run
-        over = self.unsettled == self.first_open or run.work + run.rewards.work > self.budget
+        over = self.unsettled == self.first_open or run.all_work() > self.budget
         return self.stop[0] != 0 or (run.round >= self.regret_horizon and over)
 
     def _count_until(self, number: int, time: int) -> None:
@@ -180,7 +189,7 @@ class Engine(Recorder):
             rounds = time - run.round
             if self.watching and self.certainty.arm < 0 and run.round < self.regret_horizon:
                 invoke(self.watch, run, rounds)
-            elif self.striding and run.work + run.rewards.work >= self.strider.due:
+            elif self.striding and run.all_work() >= self.strider.due:
                 invoke(self.strider.play, run, rounds)
             elif self.leaping and run.credit >= 0 and rounds > 1:
                 invoke(self.leaps, run, min(rounds, run.rewards.longest_span))
@@ -189,5 +198,5 @@ class Engine(Recorder):
                     rounds = min(rounds, LANES + int(-min(run.credit, 0.0) / CREDIT_PER_STEP))
                 invoke(self.steps, run, min(rounds, self.longest_steps))
             # Between probes the tally is not up to date, so those runs stop only at recorded times.
-            if self.bounded and not self.probes and run.work > self.next_check:
+            if not self.probes and run.work > self.next_check:
                 self._settle()

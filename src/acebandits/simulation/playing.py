@@ -45,7 +45,7 @@ def _play_drawn(job: Job, random: RandomBandit, engine: Engine, first_run: int, 
             return
         run.environment.set_gaps((means.max() - means) / job.bandit.scale)
         if job.linear:
-            engine.prepare.target.set_features(random.for_run(job.options.seed, first_run + place).features)  # type: ignore[attr-defined]
+            engine.stepper.model.set_features(random.for_run(job.options.seed, first_run + place).features)
         out[place, start : start + len(means)] = means
         play(engine, first_run + place, out[place : place + 1])
 

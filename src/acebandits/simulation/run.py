@@ -101,6 +101,11 @@ class Run(Struct):
         return share > 0 and self.rng.uniform() < share
 
     @inlined
+    def all_work(self) -> float:
+        """With that of drawing the rewards."""
+        return self.work + self.rewards.work
+
+    @inlined
     def earn(self, credit: float) -> None:
         self.credit = min(self.credit + credit, MOST_CREDIT)
 
@@ -116,9 +121,7 @@ class Run(Struct):
     def allocate(self, rounds: int) -> None:
         """Report rounds that all follow `probabilities`, and draw each arm's share of them."""
         self.report(rows.dot(self.probabilities, self.gaps), 0.0, float(rounds))
-        if (
-            rounds == 1 and self.varies
-        ):  # Where each round has its own gaps, binomial draws would take most of the time.
+        if rounds == 1 and self.varies:  # Binomial draws in every round would take most of the time.
             rows.fill(self.shares, 0.0)
             rows.put(self.shares, rows.locate(self.probabilities, self.rng.uniform()), 1.0)
         else:

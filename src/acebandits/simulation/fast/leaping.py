@@ -1,5 +1,6 @@
 """Leaps: playing many rounds at a stroke, where their choices are as good as certain."""
 
+from acebandits.jit.compiler import inlined
 from acebandits.policies.policy import Policy
 from acebandits.simulation.run import Run
 from acebandits.simulation.stepper import Stepper
@@ -26,3 +27,20 @@ class Leaper(Stepper):
             before = run.round
             self.leap(run, end - before)
             run.earn(run.round - before)
+
+
+class UniformLeaper(Leaper):
+    @classmethod
+    def follows(cls, policy: Policy) -> bool:
+        return not policy.overrides
+
+    @inlined
+    def pick(self, run: Run) -> int:
+        run.report(run.environment.mean_gap, 0.0, 1.0)
+        run.propensity = 1 / len(run.gaps)
+        return run.rng.below(len(run.gaps))
+
+    def leap(self, run: Run, rounds: int) -> None:
+        run.spend(4.0 * len(run.gaps))
+        self.allocate(run, rounds)
+        self.pull_shares(run)

@@ -23,12 +23,11 @@ from acebandits.policies.policy import Policy
 from acebandits.policies.posterior import BetaPosterior, NormalPosterior, PosteriorPolicy
 from acebandits.policies.weights import WeightsPolicy
 from acebandits.simulation.fast import pack_players as players
-from acebandits.simulation.fast.decaying import DecayingLeaper
 from acebandits.simulation.fast.elimination import EliminateThenGreedyLeaper, EliminationLeaper
-from acebandits.simulation.fast.index import IndexLeaper
+from acebandits.simulation.fast.index import DecayingLeaper, IndexLeaper
+from acebandits.simulation.fast.leaping import UniformLeaper
 from acebandits.simulation.fast.posterior import ContextualThompsonStepper, PosteriorLeaper, TopTwoStepper
 from acebandits.simulation.fast.striding import Striding
-from acebandits.simulation.fast.uniform import UniformLeaper
 from acebandits.simulation.fast.weights import WeightsLeaper
 from acebandits.simulation.stepper import ChoosingStepper, Stepper
 

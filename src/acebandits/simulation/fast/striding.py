@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from acebandits.jit import rows
 from acebandits.jit.arrays import Floats
+from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, padded
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.maths.threshold import exceeds
@@ -46,9 +47,7 @@ class Strider(Struct):
 
     growth: float
     abrupt: bool
-    drifting: bool  # Whether a stride is also limited by how far π_t moved in the last one,
-    tapering: bool  # or else shrinks as a probe nears, if π_t swings and its gap has been on both sides of an ε.
-    cost: float  # Of a stride, in steps.
+    stride_cost: float  # In steps, as is all work.
     batch: int
     delay: int
 
@@ -57,77 +56,98 @@ class Strider(Struct):
     observe: Link
     review: Link
 
-    used: bool  # Whether this run has taken a stride.
+    # Whether strides pay.
+    used: bool  # Whether this run has taken one.
     due: float  # The run's work at which to try again.
-    wait: float
-    saved: float  # The work that recent strides saved.
-    rate: float  # The work of a round of exact play, when that was last measured.
-    rate_expires: int
-    left_at_round: int  # Where exact play last took over, or -1 while strides go on.
-    left_at_work: float
+    wait: float  # The work of exact play between two tries.
+    savings: float  # The work that recent strides saved.
+    round_cost: float  # Of exact play, when that was last measured.
+    measure_again_at: int
+    exact_since_round: int  # Where exact play last took over, or -1 while strides go on.
+    exact_since_work: float
 
+    # How long a stride may be.
+    least_arm_gap: float  # The least above 0.
+    tracks_movement: bool  # Whether it is also limited by how far π_t moved in the last one,
+    tapers: bool  # or else shrinks as a probe nears, if π_t swings and its gap has been on both sides of an ε.
     steady_rounds: float  # How long π_t is expected to stay close to what it is.
     swings: bool  # Whether it has ever moved far in one stride.
     last_round: int
     last_probabilities: Floats
-    least_gap: float  # Of this run's strides, as is `largest_gap`.
+    least_gap: float  # Of π_t over this run's strides, as is `largest_gap`.
     largest_gap: float
 
     # π_t in two parts. An arm is sensitive if one more pull would change it too much; that pull ends the stride.
     settled: Floats
     sensitive: Floats
-    allowances: Floats  # The most pulls that each arm may expect in a stride.
 
     def __init__(self, stepper: Stepper, policy: Policy, settings: Striding, run: Run) -> None:
-        super().__init__(growth=settings.growth, abrupt=settings.abrupt, cost=settings.steps(len(run.gaps)), batch=1)
-        self.drifting = policy.has_memory() or not settings.abrupt
-        self.tapering = run.probing and not policy.has_memory()
-        for name in ("last_probabilities", "settled", "sensitive", "allowances"):
-            setattr(self, name, padded(len(run.gaps)))
-        self.assign(probe=stepper.link("rough_probe"), play=self.link("strides"))
-        self.assign(observe=stepper.model.link("observe"), review=stepper.model.link("review"))
+        super().__init__(
+            growth=settings.growth,
+            abrupt=settings.abrupt,
+            stride_cost=settings.steps(len(run.gaps)),
+            batch=1,
+            probe=stepper.link("rough_probe"),
+            observe=stepper.model.link("observe"),
+            review=stepper.model.link("review"),
+            tracks_movement=policy.has_memory() or not settings.abrupt,
+            tapers=run.probing and not policy.has_memory(),
+            **{name: padded(len(run.gaps)) for name in ("last_probabilities", "settled", "sensitive")},
+        )
+        self.play = self.link("strides")
 
     def restart(self, run: Run) -> None:
-        self.used, self.wait, self.steady_rounds, self.last_round = False, _LEAST_WAIT * self.cost, 0.0, 0
-        self.swings, self.least_gap, self.largest_gap = False, math.inf, 0.0
+        self.used = self.swings = False
+        self.wait, self.steady_rounds, self.last_round = _LEAST_WAIT * self.stride_cost, 0.0, 0
+        self.least_arm_gap, self.least_gap, self.largest_gap = math.inf, math.inf, 0.0
+        for gap in run.gaps:
+            if exceeds(gap, 0.0):
+                self.least_arm_gap = min(self.least_arm_gap, gap)
         rows.fill(self.last_probabilities, 0.0)
         self._hand_back(run)
 
     def strides(self, run: Run, rounds: int) -> None:
         """Play some of these rounds, or set `due` to leave the next ones to exact play."""
-        if self.left_at_round >= 0:
-            self.rate = (run.work + run.rewards.work - self.left_at_work) / max(run.round - self.left_at_round, 1)
-            self.left_at_round, self.rate_expires = -1, 4 * run.round
+        if self.exact_since_round >= 0:
+            self.round_cost = (run.all_work() - self.exact_since_work) / max(run.round - self.exact_since_round, 1)
+            self.exact_since_round, self.measure_again_at = -1, 4 * run.round
         end = run.round + rounds
         self._align(run, end)
         for _ in range(64):  # Then the engine gets a chance to stop the run.
             if run.round >= end or run.stop[0]:
                 return
-            if run.round > self.rate_expires:  # Leaps may have become possible.
+            if run.round > self.measure_again_at:  # Leaps may have become possible.
                 run.credit = 0.0
                 self._hand_back(run)
                 return
             if not self._stride(run, end - run.round):
                 self._hand_back(run)
-                self.wait = min(2 * self.wait, _LEAST_WAIT * self.cost + run.work / 8)
+                self.wait = min(2 * self.wait, _LEAST_WAIT * self.stride_cost + run.work / 8)
                 return
 
     def _hand_back(self, run: Run) -> None:
-        self.left_at_round, self.left_at_work = run.round, run.work + run.rewards.work
-        self.due, self.saved = self.left_at_work + self.wait, 0.0
+        self.exact_since_round, self.exact_since_work = run.round, run.all_work()
+        self.due, self.savings = run.all_work() + self.wait, 0.0
+
+    def _pays(self, rounds: float) -> bool:
+        """A stride must halve the work, as exact play is worth something."""
+        return rounds * self.round_cost >= 2 * self.stride_cost
 
     def _stride(self, run: Run, rounds: int) -> bool:
         """Take one, if it pays."""
-        if self.growth * run.round * self.rate < 2 * self.cost:
+        if not self._pays(self.growth * run.round):
             return False
-        run.work += self.cost
+        run.work += self.stride_cost
         gap = invoke(self.probe, run, 14 + math.log(run.seen.t))
         self.least_gap, self.largest_gap = min(self.least_gap, gap), max(self.largest_gap, gap)
-        length = self._length(run, rounds)
-        ending = rows.total(self.sensitive) / (rows.total(self.sensitive) + rows.total(self.settled))
-        if min(length, 1 / ending) * self.rate >= 2 * self.cost:  # Twice, as exact play is worth something.
-            self.wait = _LEAST_WAIT * self.cost
-        elif self.saved <= 0:
+        length = self._length_by_counts(run)
+        if self.tracks_movement:
+            length = self._shortened_by_movement(run, length, rounds)
+        sensitive = rows.total(self.sensitive)
+        ending = sensitive / (sensitive + rows.total(self.settled))  # The probability that a round ends the stride.
+        if self._pays(min(length, 1 / ending)):
+            self.wait = _LEAST_WAIT * self.stride_cost
+        elif self.savings <= 0:
             return False
         whole = int(min(max(length, 1.0), rounds, run.rewards.longest_span)) // self.batch * self.batch
         if whole == 0 or not self._may_start(run):
@@ -135,59 +155,56 @@ class Strider(Struct):
         held = int(min(run.rng.failures(ending), whole))
         run.share_out(float(held), self.settled)
         if held < whole:
-            run.shares[rows.locate(self.sensitive, rows.total(self.sensitive) * run.rng.uniform())] = 1.0
+            run.shares[rows.locate(self.sensitive, sensitive * run.rng.uniform())] = 1.0
         played = min(held + 1, whole)
         run.report(gap, 0.0, float(played))
         self._pull_shares(run, played, held < whole)
-        self.saved = min(self.saved + played * self.rate - self.cost, _MOST_SAVED * self.cost)
+        self.savings = min(self.savings + played * self.round_cost - self.stride_cost, _MOST_SAVED * self.stride_cost)
         self.used = True
         return True
 
-    def _length(self, run: Run, rounds: int) -> float:
-        """How long π_t may be held, unless a sensitive arm is pulled first."""
-        self._set_allowances(run)
+    def _length_by_counts(self, run: Run) -> float:
+        """How long π_t may be held, unless a sensitive arm is pulled first. It sets `settled` and `sensitive`."""
         length = self.growth * run.seen.t
         for arm in range(run.seen.arm_count):
-            probability = run.probabilities[arm]
-            settled = self.allowances[arm] >= 1 + probability * (self.batch - 1 + self.delay)
-            self.settled[arm], self.sensitive[arm] = (probability, 0.0) if settled else (0.0, probability)
-            if settled:
-                length = min(length, self.allowances[arm] / probability)
-        if not self.drifting:
-            return length
-        self._note_movement(run)
-        if not self.tapering:
-            return min(length, self.steady_rounds)
-        for epsilon in run.epsilons:
-            if self.swings and self.least_gap <= epsilon < self.largest_gap:
-                return length * min(_TAPER * rounds / (self.growth * run.seen.t), 1.0)
+            probability, allowance = run.probabilities[arm], self._allowance(run, arm)
+            if allowance >= 1 + probability * (self.batch - 1 + self.delay):
+                self.settled[arm], self.sensitive[arm] = probability, 0.0
+                length = min(length, allowance / probability)
+            else:
+                self.settled[arm], self.sensitive[arm] = 0.0, probability
         return length
 
-    def _set_allowances(self, run: Run) -> None:
-        """Watching for a jump only now and then errs by the noise of a stride, so that must be small beside the gap."""
-        least_gap = math.inf
-        for gap in run.gaps:
-            if exceeds(gap, 0.0):
-                least_gap = min(least_gap, gap)
-        for arm in range(run.seen.arm_count):
-            pulls, variance, growth = run.seen.pulls[arm], run.rewards.sampler.variances[arm], self.growth
-            if self.abrupt and pulls * variance > 0:
-                evidence = pulls * max(run.gaps[arm], least_gap) ** 2 / variance
-                growth = min(growth, (growth / 2) ** 2 * max(evidence, 1.0))
-            self.allowances[arm] = growth * pulls
+    @inlined
+    def _allowance(self, run: Run, arm: int) -> float:
+        """The most pulls that an arm may expect in a stride.
 
-    def _note_movement(self, run: Run) -> None:
-        """Steer the squared Hellinger distance that π_t moves in a stride towards η/4."""
+        Watching for a jump only now and then errs by the noise of a stride, so that must be small beside the gap.
+        """
+        pulls, variance, growth = run.seen.pulls[arm], run.rewards.sampler.variances[arm], self.growth
+        if self.abrupt and pulls * variance > 0:
+            evidence = pulls * max(run.gaps[arm], self.least_arm_gap) ** 2 / variance
+            growth = min(growth, (growth / 2) ** 2 * max(evidence, 1.0))
+        return float(growth * pulls)
+
+    def _shortened_by_movement(self, run: Run, length: float, rounds_left: int) -> float:
+        """Steer the squared Hellinger distance that π_t moves in a stride towards η/4, or else taper."""
         moved, elapsed = 0.0, run.round - self.last_round
         for arm in range(run.seen.arm_count):
             moved += (math.sqrt(run.probabilities[arm]) - math.sqrt(self.last_probabilities[arm])) ** 2 / 2
-            self.last_probabilities[arm] = run.probabilities[arm]
+        rows.copy(run.probabilities, self.last_probabilities)
+        self.last_round = run.round
+        if self.tapers:
+            self.swings |= moved > 2 * self.growth and 1 < elapsed <= self.growth * run.seen.t
+            for epsilon in run.epsilons:
+                if self.swings and self.least_gap <= epsilon < self.largest_gap:
+                    return length * min(_TAPER * rounds_left / (self.growth * run.seen.t), 1.0)
+            return length
         if moved > self.growth / 4:
             self.steady_rounds = elapsed * self.growth / 4 / moved
         else:
             self.steady_rounds = max(self.steady_rounds, 1.25 * elapsed)
-        self.swings |= moved > 2 * self.growth and 1 < elapsed <= self.growth * run.seen.t
-        self.last_round = run.round
+        return min(length, self.steady_rounds)
 
     def _align(self, run: Run, end: int) -> None:
         """Play up to a round at which a stride can start."""
@@ -209,7 +226,8 @@ class LateStrider(Strider):
 
     feedback: LateFeedback
 
-    def follow(self, feedback: LateFeedback) -> None:
+    def __init__(self, stepper: Stepper, policy: Policy, settings: Striding, run: Run, feedback: LateFeedback) -> None:
+        super().__init__(stepper, policy, settings, run)
         self.assign(feedback=feedback, batch=feedback.batch, delay=feedback.delay)
 
     def _align(self, run: Run, end: int) -> None:
@@ -220,7 +238,7 @@ class LateStrider(Strider):
         if self.abrupt and self.delay > self.growth * rows.smallest(run.seen.pulls):
             return False
         for arm in range(run.seen.arm_count):
-            if run.seen.pending[arm] > (0.0 if self.sensitive[arm] else self.allowances[arm]):
+            if run.seen.pending[arm] > (0.0 if self.sensitive[arm] else self._allowance(run, arm)):
                 return False
         return run.round % self.batch == 0
 
