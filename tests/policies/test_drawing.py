@@ -48,6 +48,49 @@ def test_compiled_draws_are_numpys_own():
     np.testing.assert_array_equal(compiled, interpreted)
 
 
+def halves(values):
+    return values / 2
+
+
+def keep(kept, values):
+    kept.append(values + 1)
+
+
+class Temporaries(ace.Policy):
+    """Its arrays outlive the turn of a loop, or the call, that made them. So they must not be on the stack."""
+
+    def distribution(self, seen, out):
+        kept = [seen.pulls * 1]
+        for power in range(1, 4):
+            kept.append(seen.pulls**power + 1)
+            keep(kept, seen.sums * power)
+        first, second = halves(seen.pulls), halves(seen.sums + 1)
+        out[:] = kept[1] + kept[2] * kept[3] + kept[4] + first * second
+
+
+@pytest.mark.parametrize("arm_count", [3, 128, 129])
+def test_temporary_arrays_keep_their_values(arm_count):
+    n = np.arange(arm_count) + 1.0
+    weights = n + 1 + (n / 2 + 1) * (n**2 + 1) + n + 1 + n / 2 * (n / 2 + 1) / 2
+    assert adapted(Temporaries()).found.reason == ""
+    assert ace.probabilities(Temporaries(), n, n / 2) == pytest.approx(weights / weights.sum())
+
+
+def test_numpys_own_functions_take_a_parameter_for_each_arm_unless_they_are_reseeded():
+    class Legacy(ace.Policy):
+        def choose(self, seen, rng):
+            return np.argmax(np.random.normal(seen.sums / (seen.pulls + 1), 1 / np.sqrt(seen.pulls + 1)))
+
+    class Reseeding(ace.Policy):
+        def choose(self, seen, rng):
+            np.random.seed(1)
+            return int(np.random.normal() > 0)
+
+    assert adapted(Legacy()).found.reason == ""
+    np.testing.assert_array_equal(*(simulated(kind(), epsilons=[]).runs.pulls for kind in (Legacy, Thompson)))
+    assert simulated(Reseeding(), epsilons=[]).runs.pulls.max(axis=1).tolist() == [60] * 4
+
+
 class Noisy(ace.IndexPolicy):
     rng = np.random.default_rng()
 

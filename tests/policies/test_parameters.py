@@ -21,6 +21,10 @@ RATINGS = ace.Bandit([ace.Discrete([1, 5], [4, 6]), ace.Discrete([1, 5], [6, 4])
         ("ucb1:c=0.01", "infinite"),
         ("ucb1:c=0", "unknown"),
         ("kl-ucb:c=3", "infinite"),
+        ("fixed-split", "infinite"),
+        ("fixed-split:weights=7/1", "zero"),  # Its gap is 0.1.
+        ("fixed-split:weights=6/1", "infinite"),
+        ("fixed-split:weights=7/1,min_share=0.01", "infinite"),
     ],
 )
 def test_a_verdict_stays_only_where_its_proof_does(policy, verdict):

@@ -19,6 +19,21 @@ def test_a_built_in_policy_keeps_the_contract(name):
     assert len(ace.check_policy(name).passed) >= 7 - (name == "contextual-thompson")  # It hears no batch at once.
 
 
+def test_a_split_for_two_arms_keeps_the_contract():
+    assert "it works with one arm" in ace.check_policy("fixed-split:weights=90/10").passed
+
+
+def test_the_promise_of_a_users_weights_is_checked():
+    class Stubborn(ace.WeightsPolicy):
+        monotone = True
+
+        def log_weight(self, mean, best, pulls):
+            return pulls * (best - mean)
+
+    with pytest.raises(ace.InputError, match="its weight falls as the mean rises"):
+        contract._is_monotone(Stubborn(), 0)
+
+
 def failures(policy):
     with pytest.raises(ace.ContractError, match="fails the contract") as caught:
         ace.check_policy(policy)

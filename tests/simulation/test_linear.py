@@ -113,6 +113,17 @@ def test_each_run_may_draw_its_own_features():
     assert drawn[2].tolist() == last[0].runs.pulls[0].tolist()
 
 
+@pytest.mark.parametrize("shift", [-0.2, 0.0])
+def test_noise_free_draws_may_fall_inside_the_unit_interval_or_outside(shift):
+    def draw(rng):
+        return ace.Linear(np.eye(2), rng.uniform(shift, 1.3 + shift, size=2), sd=0)
+
+    assert {RandomBandit(draw).for_run(1, run).is_bounded for run in range(20)} == {True, False}
+    assert ace.simulate(draw, "lin-ucb:ties=first", horizon=50, runs=20, **QUIET)[0].runs.pulls.sum() == 1000
+    with pytest.raises(ace.UnsupportedError, match="needs bounded rewards"):
+        ace.simulate(draw, "beta-thompson")
+
+
 def test_rewards_are_not_rescaled_and_a_result_keeps_its_bandit(tmp_path):
     bandit = ace.Linear([[3, 0], [0, -2]], [2, 1], sd=0, names=["up", "down"])
     result = ace.simulate(bandit, "linear-thompson", horizon=20, runs=2, paths=True, **QUIET)

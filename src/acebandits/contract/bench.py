@@ -22,7 +22,8 @@ _BETS = np.array([sign * size for sign in (-1, 1) for size in (0.03, 0.1, 0.3, 1
 
 
 def suited(policy: Policy, arm_count: int) -> Policy:
-    return policy.suited_to(Setting(arm_count, epsilons=(0.2,), horizon=HORIZON))
+    """The checks use several numbers of arms, so a policy must adapt to each as it would in a live experiment."""
+    return policy.suited_to(Setting(arm_count, epsilons=(0.2,), horizon=HORIZON, arms_changed=True))
 
 
 class Bench:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,23 +69,16 @@ def check_policy(policy: PolicyLike, *, seed: int = 0) -> PolicyCheck:
     """
     chosen, seed = as_policy(policy), whole_number(seed, "the seed", 0, 2**64)
     ready = suited(chosen, len(_MEANS))
-    knows = ready.knows_probabilities()
-    promises = ready.monotone
+    knows, has_bound = ready.knows_probabilities(), callable(getattr(ready, "remaining_bad_rounds", None))
     checks: dict[str, tuple[bool, Callable[[Policy, int], None]]] = {
         "its probabilities are a distribution": (knows, _gives_a_distribution),
         "its pulls follow its probabilities": (knows, _follows_singly),
-        "its batches follow its probabilities": (
-            knows and can_allocate(ready),
-            _follows_in_batches,
-        ),
+        "its batches follow its probabilities": (knows and can_allocate(ready), _follows_in_batches),
         "the same seed gives the same runs": (True, _repeats),
-        "it is as monotone as it declares": (knows and promises, _is_monotone),
+        "it is as monotone as it declares": (knows and ready.monotone, _is_monotone),
         "leaps agree with stepping": (can_leap(ready), _leaps_agree),
         "strides agree with stepping": (striding(ready) is not None, _strides_agree),
-        "its bound covers the bad rounds to come": (
-            callable(getattr(ready, "remaining_bad_rounds", None)),
-            _bound_holds,
-        ),
+        "its bound covers the bad rounds to come": (has_bound, _bound_holds),
         "it works with one arm": (True, _takes_one_arm),
         "it works with no feedback yet": (knows, _takes_silence),
         "it works with huge counts": (knows, _takes_huge_counts),
@@ -174,14 +168,6 @@ def _repeats(policy: Policy, seed: int) -> None:
     )
 
 
-def _leaps_agree(policy: Policy, seed: int) -> None:
-    _agrees_with_stepping(policy, seed, "leaps", "monotone", runs=1000, slack=0.0)
-
-
-def _strides_agree(policy: Policy, seed: int) -> None:
-    _agrees_with_stepping(policy, seed, "strides", "strides", runs=200, slack=2 * _GROWTH)
-
-
 def _agrees_with_stepping(policy: Policy, seed: int, way: str, promise: str, runs: int, slack: float) -> None:
     stepped, quick = _runs(policy, seed, HORIZON, runs), _runs(policy, seed + 1, HORIZON, runs, by=way)
     samples = {f"the pulls of arm {arm}": (stepped.pulls[:, arm], quick.pulls[:, arm]) for arm in range(len(_MEANS))}
@@ -191,6 +177,10 @@ def _agrees_with_stepping(policy: Policy, seed: int, way: str, promise: str, run
             f"{what} were {second.mean():.4g} ± {second.std():.2g} with {way} and "
             f"{first.mean():.4g} ± {first.std():.2g} without; remove {promise} = True",
         )
+
+
+_leaps_agree = partial(_agrees_with_stepping, way="leaps", promise="monotone", runs=1000, slack=0.0)
+_strides_agree = partial(_agrees_with_stepping, way="strides", promise="strides", runs=200, slack=2 * _GROWTH)
 
 
 def _bound_holds(policy: Policy, seed: int) -> None:
@@ -256,7 +246,7 @@ def _is_monotone(policy: Policy, seed: int) -> None:
         logs = [
             bench.model.rule_state.call("log_weight", *point) if point[0] <= point[1] else np.nan for point in points
         ]
-        weights = np.exp(logs).reshape(len(_GRID_MEANS), len(_GRID_MEANS), -1)
+        weights = np.exp(np.minimum(logs, 700)).reshape(len(_GRID_MEANS), len(_GRID_MEANS), -1)
         require(_rises(weights, 0), "its weight falls as the mean rises")
         require(_rises(-weights, 1) and _rises(-weights, 2), "its weight rises with the best mean or the pulls")
         require(np.allclose(weights.diagonal(), 1), "the best arm's weight is not 1")

@@ -180,7 +180,7 @@ class _Forecast:
         if fits:
             return
         job = self.job
-        why = ", as it depends on the order of its rewards" * job.policy.has_memory()
+        why = ", as it depends on the order of its rewards" if job.policy.has_memory() else ""
         raise InputError(
             f"{job.policy} would need {need} for {job.options.horizon:,} rounds: it has {self.counts[-1]:,} by round "
             f"{self.rounds[-1]:,}{why}; shorten the horizon, or use simulate."

@@ -42,7 +42,7 @@ class Recursion(Struct):
     probabilities: Link
     observes: bool  # Whether a reward can change the policy's state, and not only the totals.
     observe: Link
-    arm_state: Ints  # The bits of the player's, with their padding.
+    arm_state: Ints  # The bits of the rule's arrays, with their padding.
     arm_state_places: Ints
     shared_state: Ints
     totals_width: int

@@ -44,6 +44,10 @@ class RandomBandit:
             "the function drew two different bandits from the same generator; take all its randomness from the "
             "generator that it is given.",
         )
+        if isinstance(self.example, Linear) and self.example.is_bounded:
+            # With no noise, one draw's rewards may lie in [0, 1] by luck. Policies must be ready for the others.
+            draws = (self.for_run(0, run) for run in range(_TYPICAL_DRAWS))
+            self.example = next((drawn for drawn in draws if not drawn.is_bounded), self.example)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.example):,} arms, drawn afresh for each run>"
@@ -66,10 +70,11 @@ class RandomBandit:
 
     def load_each(self, rewards: RewardStream, seed: int, runs: range) -> Iterator[Floats]:
         """Put each run's bandit in the reward stream in turn, and yield its means."""
+        may_be_unbounded = isinstance(self.example, Linear) and not self.example.is_bounded
         for run in runs:
             bandit = self.for_run(seed, run)
             require(
-                _outline(bandit) == _outline(self.example),
+                _outline(bandit, may_be_unbounded) == _outline(self.example),
                 f"run {run} drew {_outline(bandit)} and another drew {_outline(self.example)}; return the same "
                 "kind of Bandit each time, with a fixed reward_range.",
             )
@@ -147,9 +152,9 @@ def as_source(bandit: BanditLike) -> Source:
     return RandomBandit(bandit) if callable(bandit) else as_bandit(bandit)
 
 
-def _outline(bandit: Bandit) -> str:
+def _outline(bandit: Bandit, may_be_unbounded: bool = False) -> str:
     """What a policy is told in advance, and so what all the draws must share."""
-    kind = "bounded" if bandit.is_bounded else "unbounded"
+    kind = "bounded" if bandit.is_bounded and not may_be_unbounded else "unbounded"
     if isinstance(bandit, Linear):
         kind += " linear"
     return f"{len(bandit)} {kind} arms with the range {bandit.reward_range}"

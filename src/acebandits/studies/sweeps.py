@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ import numpy as np
 from acebandits.errors import LimitError, listed, prefixed, require, suggestion
 from acebandits.limits import MAX_POLICIES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
-from acebandits.policies.parameters import arguments, made
+from acebandits.policies.parameters import arguments, chooses_model, made
 from acebandits.policies.policy import Policy
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
@@ -115,8 +115,7 @@ def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
 
 def _parameters(policy: Policy) -> list[str]:
     """Every policy inherits half_life and last, but one that cannot forget has no use for them."""
-    inherited = {spec.name for spec in fields(policy) if "of_model" in spec.metadata}
-    return [name for name in arguments(type(policy)) if name not in inherited or policy.reads_only_totals()]
+    return [name for name in arguments(type(policy)) if not chooses_model(policy, name) or policy.reads_only_totals()]
 
 
 def _told(given: Labelled, point: Point, of_world: list[str]) -> Point:

@@ -1,6 +1,7 @@
 """Theorem 1 of Sukenik & Merlis, for SET-ε-G, and its lemmas. Gaps and ε are on the [0, 1] scale."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,27 +47,23 @@ def capped_sum_bound(cap: float, rate: Any) -> Any:
 
 def sharp_form(gaps: Floats, epsilon: float) -> Parts:
     """Theorem 1 with the exact numbers of epochs and the exact sum over Phase II."""
-    bad, risky, count = gaps[exceeds(gaps, epsilon)], gaps[exceeds(gaps, 3 * epsilon / 4)], len(gaps)
-    if not bad.size:
-        return Parts()
-    q = failure_probability(count, epsilon)
-    return Parts(
-        math.fsum(_epochs(gap, count, epsilon) for gap in bad.tolist()),
-        q * count * _epochs(epsilon / 4, count, epsilon),
-        float(capped_sum(q, decay_rate(risky, count, epsilon), start=6).sum()),
-    )
+    return _theorem_1(gaps, epsilon, _epochs, lambda q, rates: capped_sum(q, rates, start=6))
 
 
 def closed_form(gaps: Floats, epsilon: float) -> Parts:
     """Theorem 1 through Lemmas 2 and 5, as the paper proves it."""
+    return _theorem_1(gaps, epsilon, epochs_bound, lambda q, rates: 6 * capped_sum_bound(q, rates))
+
+
+def _theorem_1(gaps: Floats, epsilon: float, epochs: Callable[..., Any], phase_two: Callable[..., Any]) -> Parts:
     bad, risky, count = gaps[exceeds(gaps, epsilon)], gaps[exceeds(gaps, 3 * epsilon / 4)], len(gaps)
     if not bad.size:
         return Parts()
     q = failure_probability(count, epsilon)
     return Parts(
-        float(epochs_bound(bad, count, epsilon).sum()),
-        float(q * count * epochs_bound(epsilon / 4, count, epsilon)),
-        float(6 * capped_sum_bound(q, decay_rate(risky, count, epsilon)).sum()),
+        float(epochs(bad, count, epsilon).sum()),
+        float(q * count * epochs(epsilon / 4, count, epsilon)),
+        float(phase_two(q, decay_rate(risky, count, epsilon)).sum()),
     )
 
 
@@ -75,6 +72,7 @@ def forced_epochs(arm_count: int, epsilon: float) -> int:
     return epochs_to_resolve(4 / 3, arm_count, epsilon)
 
 
+@np.vectorize
 def _epochs(gap: float, arm_count: int, epsilon: float) -> float:
     """n(gap), or Lemma 2's bound where the search gives up at the end of 64-bit integers."""
     found = epochs_to_resolve(gap, arm_count, epsilon)

@@ -10,9 +10,9 @@ import numpy as np
 
 from acebandits.errors import require
 from acebandits.jit.arrays import Floats
-from acebandits.policies.commitment import balance
-from acebandits.policies.commitment import m_for_gap as m_for_gap
-from acebandits.policies.commitment import m_for_horizon as m_for_horizon
+from acebandits.policies.builtin.horizon_explore_then_commit import balance
+from acebandits.policies.builtin.horizon_explore_then_commit import m_for_horizon as m_for_horizon
+from acebandits.policies.builtin.tuned_explore_then_commit import m_for_gap as m_for_gap
 
 
 def commit_probability(gap: Any, m: int, sigma: float) -> Any:

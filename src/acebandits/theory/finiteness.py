@@ -1,7 +1,6 @@
 """What is proved about E[N_ε] over all time: that it is zero, finite or infinite. See docs/maths.md."""
 
 from collections.abc import Sequence
-from functools import singledispatch
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from acebandits.policies.builtin.beta_thompson import BetaThompson
 from acebandits.policies.builtin.epsilon_greedy import EpsilonGreedy
 from acebandits.policies.builtin.exp3 import EXP3
 from acebandits.policies.builtin.explore_then_commit import ExploreThenCommit
+from acebandits.policies.builtin.fixed_split import FixedSplit
 from acebandits.policies.builtin.gaussian_thompson import GaussianThompson
 from acebandits.policies.builtin.imed import IMED
 from acebandits.policies.builtin.kl_ucb import KLUCB
@@ -64,8 +64,8 @@ _CAN_SETTLE_BADLY = Finiteness("infinite", "it can settle on a bad arm, and then
 def finiteness(policy: Policy, bandit: Bandit, epsilon: float) -> Finiteness:
     """For ε in the user's units. A proof holds for a built-in's formulas, so not once a subclass replaces one."""
     as_proved = not (policy.overrides or forgetting(policy))
-    if as_proved and isinstance(policy, Uniform):  # A minimum share changes nothing.
-        return _uniform(bandit, epsilon)
+    if as_proved and isinstance(policy, Uniform | FixedSplit):
+        return _fixed_split(policy, bandit, epsilon)
     if not _is_above(bandit.gaps.max(), epsilon, bandit):
         return Finiteness("zero", "no arm is more than ε below the best")
     if _is_above(policy.min_share * bandit.gaps.sum(), epsilon, bandit):
@@ -102,129 +102,75 @@ def _claimed(policy: Policy, bandit: Bandit, epsilon: float) -> Finiteness | Non
     return Finiteness(verdict, "" if bound else _UNKNOWN.reason, bound)
 
 
-@singledispatch
 def _proved(policy: Policy, bandit: Bandit, epsilon: float) -> Finiteness:
     """By the policy's class, where there is no minimum share and some gap is above ε."""
+    is_bounded, has_perfect_arm = bandit.is_bounded, bandit.means.max() >= bandit.reward_range[1]
+    match policy:
+        case GaussianThompson() if is_bounded and policy.sd in (None, bandit.scale):
+            return _finite(GaussianThompsonBound)
+        case BetaThompson() if is_bounded:
+            return _finite(BetaThompsonBound)
+        case PacedIMED() if is_bounded and epsilon * PACING_MARGIN > policy.target:
+            return _finite(PacedIMEDBound)
+        case PacedIMED() if not has_perfect_arm:
+            # Every arm is pulled for ever, so each is the challenger again and again, with u tending to this.
+            means = bandit.rescale(bandit.means)
+            u = np.sqrt(means.max() * kl(means, means.max())) * bandit.scale / policy.target
+            reason = f"it is paced for ε = {policy.target:g}, so gaps near {{}} recur for ever"
+            return _recurring((bandit.gaps / (2 + 4 * u)).max(), reason, bandit, epsilon)
+        case TopTwoThompson():  # No arm ever has a probability above max(beta, 1 − beta).
+            gap = min(policy.beta, 1 - policy.beta) * np.sort(bandit.gaps)[1]
+            return _recurring(gap, "pulling challengers keeps its gap at {} or more", bandit, epsilon)
+        case Softmax():  # Every arm is pulled for ever, so π_t tends to the softmax of the true means.
+            gap = np.average(bandit.gaps, weights=np.exp(-bandit.gaps / (policy.temperature or bandit.scale / 10)))
+            return _recurring(gap, "at this temperature its gap tends to {}", bandit, epsilon)
+
+        case UCB1() if policy.c:  # The bonus of a neglected arm grows without limit.
+            return _RETURNS
+        case UCBV() | MOSS(horizon=None):
+            return _RETURNS
+        case BayesUCB() if not has_perfect_arm:
+            return _RETURNS
+        case KLUCB() | IMED() if policy.family_number == BERNOULLI and is_bounded and has_perfect_arm:
+            return _finite(PerfectArmBound)  # Only then do they give up on an arm.
+        case KLUCB() | IMED():  # The exponential divergence from a mean of 0 is infinite.
+            is_misfit = policy.family == "exponential" and not all(isinstance(arm, Exponential) for arm in bandit.arms)
+            return _UNKNOWN if is_misfit else _RETURNS
+        case MOSS() if _good_arms_can_trail(bandit, epsilon, bandit.means):
+            return _CAN_SETTLE_BADLY  # After horizon / K pulls an arm has no bonus left.
+
+        case EpsilonGreedy() if policy.rate > 0:
+            return _exploring(policy.rate, bandit, epsilon, GreedyBound)
+        case EpsilonGreedy():
+            traps = _is_above(bandit.gaps, epsilon, bandit) & (bandit.rescale(bandit.means) > 0)
+            if traps.any() if policy.splits_ties else traps[0]:
+                return Finiteness("infinite", "it never explores, so it can stay on a bad arm for ever")
+        case OptimisticEpsilonGreedy():
+            return _exploring(policy.target / bandit.scale / 2, bandit, epsilon, OptimisticBound)
+        case SETEpsilonGreedy():
+            return _exploring(policy.target / bandit.scale / 4, bandit, epsilon, EliminateThenGreedyBound)
+        case EXP3():
+            return _exploring(policy.gamma or 0.1, bandit, epsilon, None)
+        case TrackingThompson():
+            return _exploring(policy.floor, bandit, epsilon, None)
+
+        case ExploreThenCommit():
+            return _explore_then_commit(bandit, epsilon)
+        case SuccessiveElimination():
+            return _successive_elimination(bandit, epsilon)
     return _UNKNOWN
 
 
-def _uniform(bandit: Bandit, epsilon: float) -> Finiteness:
-    gap = bandit.gaps.mean()
-    if _is_above(gap, epsilon, bandit):
-        return Finiteness("infinite", f"its gap is {gap:.3g} in every round")
-    return Finiteness("zero", "the average arm is within ε of the best")
+def _fixed_split(policy: Uniform | FixedSplit, bandit: Bandit, epsilon: float) -> Finiteness:
+    weights = policy.numbers() if isinstance(policy, FixedSplit) else ()
+    if len(weights) not in (0, len(bandit)):
+        return _UNKNOWN  # It cannot run at all.
+    gap = np.average(bandit.gaps, weights=weights or None)
+    gap += policy.min_share * len(bandit) * (bandit.gaps.mean() - gap)
+    return Finiteness("infinite" if _is_above(gap, epsilon, bandit) else "zero", f"its gap is {gap:.3g} in every round")
 
 
-@_proved.register
-def _gaussian_thompson(policy: GaussianThompson, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _finite(GaussianThompsonBound) if bandit.is_bounded and policy.sd in (None, bandit.scale) else _UNKNOWN
-
-
-@_proved.register
-def _beta_thompson(policy: BetaThompson, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _finite(BetaThompsonBound) if bandit.is_bounded else _UNKNOWN
-
-
-@_proved.register
-def _paced_imed(policy: PacedIMED, bandit: Bandit, epsilon: float) -> Finiteness:
-    if bandit.is_bounded and epsilon * PACING_MARGIN > policy.target:
-        return _finite(PacedIMEDBound)
-    means = bandit.rescale(bandit.means)
-    if means.max() == 1:
-        return _UNKNOWN
-    # Every arm is pulled for ever, so each is the challenger again and again, with u tending to this.
-    u = np.sqrt(means.max() * kl(means, means.max())) * bandit.scale / policy.target
-    gap = (bandit.gaps / (2 + 4 * u)).max()
-    if _is_above(gap, epsilon, bandit):
-        return Finiteness("infinite", f"it is paced for ε = {policy.target:g}, so gaps near {gap:.3g} recur for ever")
-    return _UNKNOWN
-
-
-@_proved.register
-def _top_two(policy: TopTwoThompson, bandit: Bandit, epsilon: float) -> Finiteness:
-    """No arm ever has a probability above max(beta, 1 − beta)."""
-    gap = min(policy.beta, 1 - policy.beta) * np.sort(bandit.gaps)[1]
-    if _is_above(gap, epsilon, bandit):
-        return Finiteness("infinite", f"pulling challengers keeps its gap at {gap:.3g} or more")
-    return _UNKNOWN
-
-
-@_proved.register
-def _ucb1(policy: UCB1, bandit: Bandit, epsilon: float) -> Finiteness:
-    """Any positive c makes the bonus of a neglected arm grow without limit."""
-    return _RETURNS if policy.c else _UNKNOWN
-
-
-@_proved.register
-def _ucb_v(policy: UCBV, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _RETURNS
-
-
-@_proved.register
-def _kl_bonus(policy: KLUCB | IMED, bandit: Bandit, epsilon: float) -> Finiteness:
-    """They give up on an arm only when the best one always pays the top of the range."""
-    if policy.family == "exponential" and not all(isinstance(arm, Exponential) for arm in bandit.arms):
-        return _UNKNOWN  # Its divergence from a mean of 0 is infinite.
-    if policy.family_number != BERNOULLI or not bandit.is_bounded:
-        return _RETURNS
-    return _finite(PerfectArmBound) if bandit.means.max() == bandit.reward_range[1] else _RETURNS
-
-
-@_proved.register
-def _bayes_ucb(policy: BayesUCB, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _RETURNS if bandit.means.max() < bandit.reward_range[1] else _UNKNOWN
-
-
-@_proved.register
-def _moss(policy: MOSS, bandit: Bandit, epsilon: float) -> Finiteness:
-    if policy.horizon is None:
-        return _RETURNS
-    # After horizon / K pulls an arm has no bonus left, and a bad arm's mean can stay above it for ever.
-    return _CAN_SETTLE_BADLY if _good_arms_can_trail(bandit, epsilon, bandit.means) else _UNKNOWN
-
-
-@_proved.register
-def _epsilon_greedy(policy: EpsilonGreedy, bandit: Bandit, epsilon: float) -> Finiteness:
-    if policy.rate > 0:
-        return _exploring(policy.rate, bandit, epsilon, GreedyBound)
-    traps = _is_above(bandit.gaps, epsilon, bandit) & (bandit.rescale(bandit.means) > 0)
-    if traps.any() if policy.splits_ties else traps[0]:
-        return Finiteness("infinite", "it never explores, so it can stay on a bad arm for ever")
-    return _UNKNOWN
-
-
-@_proved.register
-def _optimistic(policy: OptimisticEpsilonGreedy, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _exploring(policy.target / bandit.scale / 2, bandit, epsilon, OptimisticBound)
-
-
-@_proved.register
-def _set_epsilon_greedy(policy: SETEpsilonGreedy, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _exploring(policy.target / bandit.scale / 4, bandit, epsilon, EliminateThenGreedyBound)
-
-
-@_proved.register
-def _exp3(policy: EXP3, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _exploring(policy.gamma or 0.1, bandit, epsilon, None)
-
-
-@_proved.register
-def _tracking(policy: TrackingThompson, bandit: Bandit, epsilon: float) -> Finiteness:
-    return _exploring(policy.floor, bandit, epsilon, None)
-
-
-@_proved.register
-def _softmax(policy: Softmax, bandit: Bandit, epsilon: float) -> Finiteness:
-    """Every arm is pulled for ever, so π_t tends to the softmax of the true means."""
-    weights = np.exp(-bandit.gaps / (policy.temperature or bandit.scale / 10))
-    gap = np.average(bandit.gaps, weights=weights)
-    if _is_above(gap, epsilon, bandit):
-        return Finiteness("infinite", f"at this temperature its gap tends to {gap:.3g}")
-    return _UNKNOWN
-
-
-@_proved.register
-def _explore_then_commit(policy: ExploreThenCommit, bandit: Bandit, epsilon: float) -> Finiteness:
+def _explore_then_commit(bandit: Bandit, epsilon: float) -> Finiteness:
     """A bad arm can win if its best reward beats every other arm's worst, or ties it and comes first."""
     worst, best = _supports(bandit)
     attained = np.array([isinstance(arm, Discrete) for arm in bandit.arms])
@@ -236,8 +182,7 @@ def _explore_then_commit(policy: ExploreThenCommit, bandit: Bandit, epsilon: flo
     return _finite(EliminatedBound)
 
 
-@_proved.register
-def _successive_elimination(policy: SuccessiveElimination, bandit: Bandit, epsilon: float) -> Finiteness:
+def _successive_elimination(bandit: Bandit, epsilon: float) -> Finiteness:
     worst, best = _supports(bandit)
     if _good_arms_can_trail(bandit, epsilon, best):
         return _CAN_SETTLE_BADLY
@@ -249,12 +194,15 @@ def _finite(bound: type[StoppingBound]) -> Finiteness:
     return Finiteness("finite", bound=bound)
 
 
+def _recurring(gap: float, reason: str, bandit: Bandit, epsilon: float) -> Finiteness:
+    """For a policy that has at least this gap in infinitely many rounds. The reason has a place for it."""
+    return Finiteness("infinite", reason.format(f"{gap:.3g}")) if _is_above(gap, epsilon, bandit) else _UNKNOWN
+
+
 def _exploring(rate: float, bandit: Bandit, epsilon: float, bound: type[StoppingBound] | None) -> Finiteness:
     """For a policy that ends up pulling a uniform arm at a fixed rate."""
-    gap = rate * bandit.gaps.mean()
-    if _is_above(gap, epsilon, bandit):
-        return Finiteness("infinite", f"exploring alone keeps its gap at {gap:.3g} or more")
-    return _finite(bound) if bound and bandit.is_bounded else _UNKNOWN
+    found = _recurring(rate * bandit.gaps.mean(), "exploring alone keeps its gap at {} or more", bandit, epsilon)
+    return _finite(bound) if found is _UNKNOWN and bound and bandit.is_bounded else found
 
 
 def _good_arms_can_trail(bandit: Bandit, epsilon: float, values: ArrayLike) -> bool:

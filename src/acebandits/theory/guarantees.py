@@ -6,19 +6,23 @@ from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from acebandits.errors import InputError
 from acebandits.maths.threshold import exceeds
 from acebandits.policies.history import History
+from acebandits.policies.known_epsilon import KnownEpsilon
 from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy_state import PolicyState
 from acebandits.policies.settings import Setting
 from acebandits.theory import elimination, greedy, paced_imed, statements, thompson
 from acebandits.theory import explore_then_commit as etc
+from acebandits.theory.conversions import counts_to_regret
 from acebandits.theory.finiteness import finiteness
 from acebandits.theory.instance import Findings, Instance
 from acebandits.theory.stopping.thompson import BetaThompsonBound
 
-COMMITTING = ("explore-then-commit", "tuned-explore-then-commit", "horizon-explore-then-commit")
+_COMMITTING = ("explore-then-commit", "tuned-explore-then-commit", "horizon-explore-then-commit")
 _SETTING_M = ("m", "sd", "gap", "horizon")  # The tuned policies' other parameters do nothing but choose m.
 
 
@@ -43,7 +47,7 @@ def infinite_findings(policy: Any, instance: Instance, epsilon: float) -> Findin
         yield statements.BY_CONSTRUCTION, str(error).partition(";")[0]
         return
     consistent = policy.name in ("ucb1", "kl-ucb") and not instance.not_bernoulli and instance.means.max() < 1
-    if policy.name in COMMITTING and not _altered(policy, *_SETTING_M):
+    if policy.name in _COMMITTING and not _altered(policy, *_SETTING_M):
         yield statements.CLAIM_3_COMMITTED, math.inf
     elif consistent and not policy.splits_ties and not _altered(policy, "ties"):
         yield statements.CLAIM_3_CONSISTENT, math.inf
@@ -51,7 +55,36 @@ def infinite_findings(policy: Any, instance: Instance, epsilon: float) -> Findin
         yield replace(statements.BY_CONSTRUCTION, conditions=proved.reason), math.inf
 
 
-def commitment_findings(policy: Any, instance: Instance) -> Findings:
+def sharpest(policy: Any, instance: Instance, level: float) -> tuple[float, str]:
+    """The least upper bound, and its origin."""
+    found = (
+        (value, statement.origin)
+        for statement, value in count_findings(policy, instance, level)
+        if statement.kind in ("upper", "up_to_horizon") and not isinstance(value, str)
+    )
+    return min(found, default=(math.inf, ""))
+
+
+def regret_findings(policy: Any, instance: Instance) -> Findings:
+    if policy.name in _COMMITTING:
+        yield from _commitment(policy, instance)
+    elif instance.endless or not instance.least_gap:
+        yield statements.CLAIM_2, instance.endless or 0.0
+    elif policy.name == "paced-imed":
+        obstacle, horizon = _altered(policy, "epsilon") or instance.unbounded, int(instance.horizon)
+        yield statements.PACED_REGRET, obstacle or instance.scale * paced_imed.regret_bound(instance.means, horizon)
+    else:
+        top = float(instance.gaps.max())
+        own = policy.target / instance.scale if isinstance(policy, KnownEpsilon) else math.inf
+        # A bound at the policy's own ε is one step, which we integrate exactly.
+        levels = np.array([own, top]) if own < top else np.geomspace(top / instance.horizon, top, 256)
+        counts, origins = zip(*(sharpest(policy, instance, level) for level in levels.tolist()), strict=True)
+        regret = instance.scale * counts_to_regret(levels, np.array(counts), int(instance.horizon))
+        idle = "" if min(counts[:-1]) < instance.horizon else "no bound on E[N_ε] is below the horizon"
+        yield statements.CLAIM_2_OF_OURS if "ours" in origins else statements.CLAIM_2, idle or regret
+
+
+def _commitment(policy: Any, instance: Instance) -> Findings:
     """The book's bounds for explore-then-commit, which need no ε."""
     m, gaps, sigma, scale = policy.m, instance.gaps, instance.sigma, instance.scale
     altered = _altered(policy, *_SETTING_M) or instance.heavy_tails
@@ -74,21 +107,22 @@ def commitment_findings(policy: Any, instance: Instance) -> Findings:
 
 
 def _set_epsilon_greedy(policy: Any, instance: Instance, level: float) -> Findings:
-    own = policy.epsilon / instance.scale
-    unproved = _altered(policy, "epsilon") or instance.unbounded or _too_wide(own)
-    obstacle = unproved or _below_own(policy, own, level)
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level)
     yield statements.THEOREM_1_SHARP, obstacle or _theorem_1(instance, own)[0]
     yield statements.THEOREM_1_CLOSED, obstacle or _theorem_1(instance, own)[1]
-    if not unproved:
+    if not _known_epsilon_obstacle(policy, instance, own):  # This one holds at every level.
         epochs = elimination.forced_epochs(instance.arm_count, own)
         yield statements.FORCED_EXPLORATION, epochs * instance.bad_arms(level)
 
 
 def _optimistic(policy: Any, instance: Instance, level: float) -> Findings:
-    own = policy.epsilon / instance.scale
-    unproved = _altered(policy, "epsilon", "ties") or instance.unbounded or _too_wide(own)
-    obstacle = unproved or _below_own(policy, own, level)
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level, "ties")
     yield statements.OPTIMISTIC, obstacle or _optimistic_bound(instance, own, policy.splits_ties)
+
+
+def _paced_imed(policy: Any, instance: Instance, level: float) -> Findings:
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level)
+    yield statements.PACED, obstacle or paced_imed.count_bound(instance.means, own)
 
 
 def _epsilon_greedy(policy: Any, instance: Instance, level: float) -> Findings:
@@ -102,12 +136,10 @@ def _gaussian_thompson(policy: Any, instance: Instance, level: float) -> Finding
     gaps, count = instance.positive_gaps, instance.arm_count
     other_sd = "" if policy.sd in (None, instance.scale) else f"it is proved only for sd={instance.scale:g}"
     obstacle = _altered(policy, "sd") or other_sd or instance.unbounded
-    yield (
-        statements.THEOREM_2_BERNOULLI,
-        obstacle or instance.not_bernoulli or sum(thompson.odds_form(gaps, level, instance.gaussian_odds)),
-    )
-    yield (statements.THEOREM_2_EXPLICIT, obstacle or sum(thompson.constant_form(gaps, level, thompson.EXPLICIT_C1)))
-    yield (statements.THEOREM_2_PROVED, obstacle or sum(thompson.constant_form(gaps, level, thompson.PROVED_C1)))
+    excluded = obstacle or instance.not_bernoulli
+    yield statements.THEOREM_2_BERNOULLI, excluded or sum(thompson.odds_form(gaps, level, instance.gaussian_odds))
+    yield statements.THEOREM_2_EXPLICIT, obstacle or sum(thompson.constant_form(gaps, level, thompson.EXPLICIT_C1))
+    yield statements.THEOREM_2_PROVED, obstacle or sum(thompson.constant_form(gaps, level, thompson.PROVED_C1))
     yield statements.COROLLARY_3_EXPLICIT, obstacle or thompson.gap_free_explicit(count, level)
     yield statements.COROLLARY_3_PROVED, obstacle or thompson.gap_free_as_proved(count, level)
 
@@ -126,31 +158,12 @@ def _beta_thompson_at_the_start(policy: Any, instance: Instance, level: float) -
     return float(bound.call("remaining", level))
 
 
-def _paced_imed(policy: Any, instance: Instance, level: float) -> Findings:
-    own = policy.epsilon / instance.scale
-    obstacle = _altered(policy, "epsilon") or instance.unbounded or _too_wide(own) or _below_own(policy, own, level)
-    yield statements.PACED, obstacle or paced_imed.count_bound(instance.means, own)
-
-
-def paced_regret_findings(policy: Any, instance: Instance) -> Findings:
-    obstacle = _altered(policy, "epsilon") or instance.unbounded
-    yield (
-        statements.PACED_REGRET,
-        obstacle or instance.scale * paced_imed.regret_bound(instance.means, int(instance.horizon)),
-    )
-
-
 def _explore_then_commit(policy: Any, instance: Instance, level: float) -> Findings:
     m, altered, bad = policy.m, _altered(policy, *_SETTING_M), exceeds(instance.gaps, level)
     yield statements.FORCED_EXPLORATION, altered or m * int(bad.sum())
     wrong = min(1.0, etc.commit_probability(instance.gaps[bad], m, instance.sigma).sum())
-    yield (
-        statements.COMMITTED_ROUNDS,
-        altered
-        or instance.endless
-        or _still_exploring(m, instance)
-        or m * bad.sum() + (instance.horizon - m * instance.arm_count) * wrong,
-    )
+    obstacle, committed = altered or instance.endless or _still_exploring(m, instance), instance.horizon - m * len(bad)
+    yield statements.COMMITTED_ROUNDS, obstacle or m * bad.sum() + committed * wrong
 
 
 _RULES: dict[str, Callable[[Any, Instance, float], Findings]] = {
@@ -160,7 +173,7 @@ _RULES: dict[str, Callable[[Any, Instance, float], Findings]] = {
     "epsilon-greedy": _epsilon_greedy,
     "gaussian-thompson": _gaussian_thompson,
     "beta-thompson": _beta_thompson,
-    **dict.fromkeys(COMMITTING, _explore_then_commit),
+    **dict.fromkeys(_COMMITTING, _explore_then_commit),
 }
 
 
@@ -183,11 +196,13 @@ def _altered(policy: Any, *free: str) -> str:
     return ""
 
 
-def _too_wide(own: float) -> str:
-    return "the policy's own ε is not below the width of the reward range" if own >= 1 else ""
-
-
-def _below_own(policy: Any, own: float, level: float) -> str:
+def _known_epsilon_obstacle(policy: Any, instance: Instance, level: float, *free: str) -> str:
+    """Why a bound that is proved at the policy's own ε does not hold at this level, if it does not."""
+    own = policy.epsilon / instance.scale
+    if obstacle := _altered(policy, "epsilon", *free) or instance.unbounded:
+        return obstacle
+    if own >= 1:
+        return "the policy's own ε is not below the width of the reward range"
     return f"ε is below the policy's own, {policy.epsilon:g}" if exceeds(own, level) else ""
 
 

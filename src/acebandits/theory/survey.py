@@ -14,19 +14,11 @@ from acebandits.maths.threshold import TIE_MARGIN, exceeds
 from acebandits.policies.builtin._planned_commitment import PlannedCommitment
 from acebandits.policies.catalogue import Labelled, Policies, PolicyLike, as_policy, labelled_policies
 from acebandits.policies.known_epsilon import KnownEpsilon
-from acebandits.policies.policy import Policy
 from acebandits.policies.settings import Setting
 from acebandits.theory import explore_then_commit as etc
 from acebandits.theory import lower, paced_imed, statements
 from acebandits.theory.bound import Bound, Bounds
-from acebandits.theory.conversions import counts_to_regret
-from acebandits.theory.guarantees import (
-    COMMITTING,
-    commitment_findings,
-    count_findings,
-    infinite_findings,
-    paced_regret_findings,
-)
+from acebandits.theory.guarantees import count_findings, infinite_findings, regret_findings, sharpest
 from acebandits.theory.instance import Findings, Instance
 
 _USUAL_POLICIES = ("set-epsilon-greedy", "optimistic-epsilon-greedy", "gaussian-thompson", "beta-thompson")
@@ -59,7 +51,7 @@ def bounds(
         for epsilon in levels:
             entries += _records(count_findings(policy, instance, epsilon / instance.scale), tuned, epsilon)
             entries += _records(infinite_findings(policy, instance, epsilon), tuned, epsilon)
-        entries += _records(_regret(policy, instance), tuned)
+        entries += _records(regret_findings(policy, instance), tuned)
     for epsilon in measured:
         entries += _records(_worst_cases(instance, epsilon / instance.scale), epsilon=epsilon)
     entries += _records(_limits(instance))
@@ -77,39 +69,11 @@ def sharpest_upper_bound(
     instance = Instance(as_bandit(bandit), checked_horizon(horizon))
     return np.array(
         [
-            _sharpest(tuned.policy, instance, epsilon / instance.scale)[0]
+            sharpest(tuned.policy, instance, epsilon / instance.scale)[0]
             for tuned, levels in _tunings(Labelled(as_policy(policy)), instance, _epsilons(epsilons, instance))
             for epsilon in levels
         ]
     )
-
-
-def _sharpest(policy: Policy, instance: Instance, level: float) -> tuple[float, str]:
-    """The least upper bound, and its origin."""
-    found = (
-        (value, statement.origin)
-        for statement, value in count_findings(policy, instance, level)
-        if statement.kind in ("upper", "up_to_horizon") and not isinstance(value, str)
-    )
-    return min(found, default=(math.inf, ""))
-
-
-def _regret(policy: Policy, instance: Instance) -> Findings:
-    if policy.name in COMMITTING:
-        yield from commitment_findings(policy, instance)
-    elif instance.endless or not instance.least_gap:
-        yield statements.CLAIM_2, instance.endless or 0.0
-    elif policy.name == "paced-imed":
-        yield from paced_regret_findings(policy, instance)
-    else:
-        top = float(instance.gaps.max())
-        own = policy.target / instance.scale if isinstance(policy, KnownEpsilon) else math.inf
-        # A bound at the policy's own ε is one step, which we integrate exactly.
-        levels = np.array([own, top]) if own < top else np.geomspace(top / instance.horizon, top, 256)
-        counts, origins = zip(*(_sharpest(policy, instance, level) for level in levels.tolist()), strict=True)
-        regret = instance.scale * counts_to_regret(levels, np.array(counts), int(instance.horizon))
-        idle = "" if min(counts[:-1]) < instance.horizon else "no bound on E[N_ε] is below the horizon"
-        yield statements.CLAIM_2_OF_OURS if "ours" in origins else statements.CLAIM_2, idle or regret
 
 
 def _worst_cases(instance: Instance, level: float) -> Findings:

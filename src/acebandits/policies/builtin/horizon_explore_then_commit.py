@@ -1,5 +1,6 @@
+import math
+
 from acebandits.policies.builtin._planned_commitment import PlannedCommitment
-from acebandits.policies.commitment import m_for_horizon
 
 
 class HorizonExploreThenCommit(PlannedCommitment):
@@ -13,3 +14,12 @@ class HorizonExploreThenCommit(PlannedCommitment):
 
     def planned_pulls(self, horizon: int, sigma: float, scale: float) -> int:
         return m_for_horizon(horizon, sigma)
+
+
+def m_for_horizon(horizon: int, sigma: float) -> int:
+    return math.ceil(balance(horizon, sigma))
+
+
+def balance(horizon: int, sigma: float) -> float:
+    """The pulls at which the costs of exploring and of a wrong commitment balance, for gaps up to 1."""
+    return math.cbrt((sigma * horizon) ** 2 / (2 * math.e))

@@ -6,6 +6,9 @@ from acebandits.policies.families import KnownFamily, divergence_to_reach
 from acebandits.policies.history import History, write_means
 from acebandits.policies.index import IndexPolicy, put_unpulled_first, tie_near_the_top
 
+# Unlike histories often tie, as kl(0, ½) does with ln 2, and rounding must not part them.
+ROUNDING = 1e-13
+
 
 class IMED(KnownFamily, IndexPolicy):
     """Pulls the arm with the lowest pulls · kl(mean, best mean) + ln(pulls).
@@ -20,12 +23,16 @@ class IMED(KnownFamily, IndexPolicy):
 
     @inlined
     def score(self, mean: float, best: float, pulls: float) -> float:
-        return -(pulls * divergence_to_reach(self, mean, best) + log(pulls))
+        return imed_score(pulls, divergence_to_reach(self, mean, best))
 
     @inlined
     def score_arms(self, seen: History) -> None:
         best = write_means(seen, self.scores)
         rows.each(self.scores, self.score, self.scores, best, seen.pulls)
         put_unpulled_first(seen, self.scores)
-        # Unlike histories often tie, as kl(0, ½) does with ln 2, and rounding must not part them.
-        tie_near_the_top(self.scores, 1e-13)
+        tie_near_the_top(self.scores, ROUNDING)
+
+
+@inlined
+def imed_score(pulls: float, divergence: float) -> float:
+    return -(pulls * divergence + log(pulls))

@@ -1,9 +1,10 @@
-from math import log, log1p, sqrt
+from math import log1p, sqrt
 
 from acebandits.jit import rows
 from acebandits.jit.arrays import Floats
 from acebandits.jit.compiler import inlined
 from acebandits.maths.divergence import kl_to_reach
+from acebandits.policies.builtin.imed import ROUNDING, imed_score
 from acebandits.policies.history import History, write_means
 from acebandits.policies.index import tie_near_the_top
 from acebandits.policies.known_epsilon import KnownEpsilon
@@ -50,10 +51,10 @@ class PacedIMED(KnownEpsilon):
         """The arm with the best score: the leader if it ties, or else the first."""
         best = write_means(seen, scores)
         rows.each(scores, self.score, scores, best, seen.pulls)
-        tie_near_the_top(scores, 1e-13)
+        tie_near_the_top(scores, ROUNDING)
         first, _ = rows.find_largest(scores)
         return leader if scores[leader] == scores[first] else first
 
     @inlined
     def score(self, mean: float, best: float, pulls: float) -> float:
-        return -(pulls * kl_to_reach(mean, best) + log(pulls))
+        return imed_score(pulls, kl_to_reach(mean, best))

@@ -1,7 +1,8 @@
+import math
 from typing import Self
 
+from acebandits.errors import require
 from acebandits.policies.builtin._planned_commitment import PlannedCommitment
-from acebandits.policies.commitment import m_for_gap
 from acebandits.policies.settings import Setting
 
 
@@ -27,3 +28,10 @@ class TunedExploreThenCommit(PlannedCommitment):
 
     def planned_pulls(self, horizon: int, sigma: float, scale: float) -> int:
         return m_for_gap((self.gap or 0.0) / scale, horizon, sigma)
+
+
+def m_for_gap(gap: float, horizon: int, sigma: float) -> int:
+    require(gap > 0, "equation 6.5 divides by the gap; give a gap above 0.")
+    ratio = 2 * sigma / gap
+    pulls = min(max(ratio * ratio, 1e-9), horizon)
+    return max(1, math.ceil(pulls * math.log(horizon / pulls)))
