@@ -1,15 +1,15 @@
 import csv
 import json
 import math
-from dataclasses import replace
+from copy import copy
 
 import numpy as np
 import pytest
 
 import acebandits as ace
 from acebandits.reporting import style
-from acebandits.reproduction import measuring, report
-from acebandits.reproduction.measuring import ALGORITHM_1, ALGORITHM_2, UCB1
+from acebandits.reproduction import figures, report
+from acebandits.reproduction.figures import ALGORITHM_1, ALGORITHM_2, UCB1
 from acebandits.reproduction.verdicts import above, agrees, below, clearly_less, not_above
 
 # Statements about limits, which no run can confirm.
@@ -66,14 +66,16 @@ def found():
 
 def spoiled(found, name, field, change):
     (original,) = (each for each in found.exhibits if each.name == name)
-    return replace(original, **{field: change(getattr(original, field))})
+    changed = copy(original)
+    setattr(changed, field, change(getattr(original, field)))
+    return changed
 
 
 def measure_only(monkeypatch, exhibits):
     """Stands in measurements that were already made, as they take most of the time."""
     monkeypatch.setattr(report, "FIGURES", [type(each) for each in exhibits])
     for each in exhibits:
-        monkeypatch.setattr(type(each), "measure", lambda seed, each=each: each)
+        monkeypatch.setattr(type(each), "__init__", lambda self, seed, each=each: vars(self).update(vars(each)))
 
 
 def test_every_claim_holds_and_no_limit_is_called_confirmed(found):
@@ -95,9 +97,9 @@ def test_noise_clears_no_bound_and_a_nan_passes_nothing():
 
 
 def test_a_count_that_was_cut_off_is_not_used(monkeypatch):
-    measured = measuring.measured
-    monkeypatch.setattr(measuring, "measured", lambda *given, **options: measured(*given, **options, budget=1))
-    counts = measuring.all_time_counts((0.6, 0.4), ALGORITHM_2, np.array([1e-5, 0.5]), seed=1, runs=10)
+    measured = figures.measured
+    monkeypatch.setattr(figures, "measured", lambda *given, **options: measured(*given, **options, budget=1))
+    counts = figures.all_time_counts((0.6, 0.4), ALGORITHM_2, np.array([1e-5, 0.5]), seed=1, runs=10)
     np.testing.assert_equal(counts.mean, [math.nan, 0])
 
 
@@ -132,7 +134,7 @@ def test_a_failure_leads_the_report_and_sets_the_exit_status(found, cli, tmp_pat
 
 @pytest.mark.parametrize("name", ["report.html", "reproduction.json", "claim-1.pdf"])
 def test_a_folder_in_use_is_refused_before_any_work(cli, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(report.FIGURES[0], "measure", lambda seed: pytest.fail("it started work"))
+    monkeypatch.setattr(report.FIGURES[0], "__init__", lambda *_: pytest.fail("it started work"))
     (tmp_path / name).write_text("mine")
     run = cli("reproduce", "--out", tmp_path)
     assert (run.code, run.err.count("\n")) == (2, 1)

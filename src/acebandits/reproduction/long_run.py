@@ -1,27 +1,35 @@
 """What happens late in a run: Proposition 1, Corollary 1 and Claim 3. All three are about limits."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from acebandits.jit.arrays import Ints, Table
 from acebandits.reporting.formats import number
-from acebandits.reproduction.figures import COUNT_SO_FAR, ClaimFigure, look, panels
-from acebandits.reproduction.measuring import ALGORITHM_1, ALGORITHM_2, NAMES, TWO_ARMS, UCB1, measured, runs_of
+from acebandits.reproduction.figures import (
+    ALGORITHM_1,
+    ALGORITHM_2,
+    COMMITTER,
+    COUNT_SO_FAR,
+    NAMES,
+    ROUNDS,
+    TWO_ARMS,
+    UCB1,
+    ClaimFigure,
+    Panel,
+    look,
+    measured,
+    predicted,
+)
 from acebandits.reproduction.verdicts import Check, above, below
+from acebandits.results.drawing import Chart
 from acebandits.results.estimates import Estimate
 
 _EPSILON, _HORIZON = 0.05, 10**8
 _PATHS_DRAWN, _FIRST_DRAWN = 12, 10
-_COMMITTER = "explore-then-commit"
 # UCB1 pulls an arm about 2 ln T / Δ² times, so each tenfold rise in T adds this many.
 _UCB1_PER_DECADE = 2 * math.log(10) / (TWO_ARMS[0] - TWO_ARMS[1]) ** 2
 
 
-@dataclass(frozen=True)
 class GapSettles(ClaimFigure):
     name = "proposition-1"
     title = "Proposition 1 and Corollary 1: the policy gap settles in every run"
@@ -30,55 +38,47 @@ class GapSettles(ClaimFigure):
         "Algorithm 1, told ε = 0.05, ends below ε, at the cost of its exploration. Algorithm 2 is told nothing, and "
         "its gap keeps falling; after round 64 its gap is computed in a random sample of the rounds."
     )
+    panels = (
+        Panel("Algorithm 1 is ε-ACE", "round, $t$", r"policy gap, $\Delta(\pi_t)$"),
+        Panel("Algorithm 2 is U-ACE", "round, $t$", r"policy gap, $\Delta(\pi_t)$"),
+    )
 
-    times: Ints
-    # By run and time.
-    known: Table
-    unknown: Table
-
-    @classmethod
-    def measure(cls, seed: int) -> Self:
-        options: dict[str, Any] = {"epsilons": _EPSILON, "horizon": _HORIZON, "paths": True, "stress": False}
+    def __init__(self, seed: int) -> None:
+        options = {"epsilons": _EPSILON, "horizon": _HORIZON, "paths": True, "stress": False}
         first, second = (measured(TWO_ARMS, policy, seed, **options) for policy in (ALGORITHM_1, ALGORITHM_2))
-        return cls(first.curves.times, runs_of(first).paths["peak_gap"], runs_of(second).paths["peak_gap"])
-
-    def _worst_after(self, peaks: Table, time: int) -> float:
-        return float(peaks[:, self.times > time].max())
+        self.times = first.curves.times
+        self.known, self.unknown = first.runs.paths["peak_gap"], second.runs.paths["peak_gap"]  # By run and time.
 
     def checks(self) -> list[Check]:
-        settled = self._worst_after(self.known, 10**5)
-        early, late = (self._worst_after(self.unknown, time) for time in (10**4, 10**7))
+        settled = self.known[:, self.times > 10**5].max()
+        early, late = (self.unknown[:, self.times > time].max() for time in (10**4, 10**7))
         return [
             Check(
                 "Proposition 1",
                 "an ε-ACE policy's gap ends at or below ε = 0.05",
                 f"Algorithm 1's is at most {number(settled)} after round 10⁵, in every run",
-                settled <= _EPSILON,
+                bool(settled <= _EPSILON),
                 limit=True,
             ),
             Check(
                 "Corollary 1",
                 "a U-ACE policy's gap tends to 0",
                 f"Algorithm 2's largest is {number(early)} after round 10⁴, and {late:.7f} after round 10⁷",
-                late < early / 30,
+                bool(late < early / 30),
                 limit=True,
             ),
         ]
 
-    def draw(self, figure: Figure) -> None:
-        charts = panels(figure, "Algorithm 1 is ε-ACE", "Algorithm 2 is U-ACE")
+    def draw(self, charts: list[Chart]) -> None:
         times = self.times[late := self.times >= _FIRST_DRAWN]
         for chart, policy, peaks in zip(charts, (ALGORITHM_1, ALGORITHM_2), (self.known, self.unknown), strict=True):
             steps = {**look(policy), "drawstyle": "steps-pre"}
             chart.series("worst of all runs", times, Estimate.exactly(peaks[:, late].max(axis=0)), **steps)
             lines = chart.axes.plot(times, peaks[:_PATHS_DRAWN, late].T, **steps, linewidth=0.6, alpha=0.4)
             lines[0].set_label(f"{_PATHS_DRAWN} single runs")
-            chart.predicted(f"ε = {_EPSILON}", times, _EPSILON)
-            chart.logarithmic(y=[1e-8, 0.3])
-            chart.label("round, $t$", r"policy gap, $\Delta(\pi_t)$", "lower left")
+            predicted(chart, f"ε = {_EPSILON}", times, _EPSILON)
 
 
-@dataclass(frozen=True)
 class NeverLevelsOff(ClaimFigure):
     name = "claim-3"
     title = "Claim 3: every deterministic policy has E[N_ε] = ∞ on some bandit"
@@ -87,27 +87,25 @@ class NeverLevelsOff(ClaimFigure):
         "like ln T, while Algorithm 2's (1,000 runs) levels off. Explore-then-commit with m = 50 (10,000 runs) seldom "
         "commits to the worse arm, but every later round is then bad, so its count grows like T."
     )
+    panels = (
+        Panel("UCB1 explores for ever", ROUNDS, COUNT_SO_FAR, "semilog"),
+        Panel("A commitment can be wrong", ROUNDS, COUNT_SO_FAR),
+    )
 
-    times: Ints
-    # By policy: the count at each time, and what the last tenfold rise in rounds added to it.
-    counts: dict[str, Estimate]
-    added: dict[str, Estimate]
-
-    @classmethod
-    def measure(cls, seed: int) -> Self:
-        counts, added = {}, {}
-        for policy, parameters, runs in ((UCB1, "", 200), (_COMMITTER, ":m=50", 10_000), (ALGORITHM_2, "", 1000)):
-            result = measured(
+    def __init__(self, seed: int) -> None:
+        # By policy: the count at each time, and what the last tenfold rise in rounds added to it.
+        self.counts, self.added = {}, {}
+        for policy, parameters, runs in ((UCB1, "", 200), (COMMITTER, ":m=50", 10_000), (ALGORITHM_2, "", 1000)):
+            found = measured(
                 TWO_ARMS, policy + parameters, seed, epsilons=_EPSILON, horizon=_HORIZON, runs=runs, paths=True
             )
-            times, paths = result.curves.times, runs_of(result).paths["sample_complexity"][:, :, 0]
-            counts[policy] = result.curves.sample_complexity[:, 0]
-            growth = paths[:, -1] - paths[:, np.searchsorted(times, _HORIZON // 10)]
-            added[policy] = Estimate.of(growth, runs_of(result).weight)
-        return cls(times, counts, added)
+            self.times, paths = found.curves.times, found.runs.paths["sample_complexity"][:, :, 0]
+            self.counts[policy] = found.curves.sample_complexity[:, 0]
+            growth = paths[:, -1] - paths[:, np.searchsorted(self.times, _HORIZON // 10)]
+            self.added[policy] = Estimate.of(growth, found.runs.weight)
 
     def checks(self) -> list[Check]:
-        ucb1, committer, thompson = (self.added[policy] for policy in (UCB1, _COMMITTER, ALGORITHM_2))
+        ucb1, committer, thompson = (self.added[policy] for policy in (UCB1, COMMITTER, ALGORITHM_2))
         return [
             Check(
                 "Claim 3, UCB1",
@@ -125,11 +123,8 @@ class NeverLevelsOff(ClaimFigure):
             ),
         ]
 
-    def draw(self, figure: Figure) -> None:
-        charts = panels(figure, "UCB1 explores for ever", "A commitment can be wrong")
-        times = self.times[late := self.times >= _FIRST_DRAWN]
-        for chart, policy, scales in zip(charts, (UCB1, _COMMITTER), ("x", "xy"), strict=True):
+    def draw(self, charts: list[Chart]) -> None:
+        late = self.times >= _FIRST_DRAWN
+        for chart, policy in zip(charts, (UCB1, COMMITTER), strict=True):
             for drawn, dashes in (policy, "-"), (ALGORITHM_2, "--"):
-                chart.series(NAMES[drawn], times, self.counts[drawn][late], **look(drawn), linestyle=dashes)
-            chart.logarithmic(scales)
-            chart.label("rounds, $T$", COUNT_SO_FAR)
+                chart.series(NAMES[drawn], self.times[late], self.counts[drawn][late], **look(drawn), linestyle=dashes)

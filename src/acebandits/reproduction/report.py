@@ -3,7 +3,6 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -12,28 +11,23 @@ from pathlib import Path
 from acebandits.reporting import page
 from acebandits.reporting.blocks import Block, Code, Details, Finding, Heading, Table
 from acebandits.reporting.document import Document
-from acebandits.reproduction.commitment import Commitment
-from acebandits.reproduction.example import SecondOptimalArm
+from acebandits.reproduction import bounds, long_run, regret
 from acebandits.reproduction.figures import ClaimFigure
-from acebandits.reproduction.long_run import GapSettles, NeverLevelsOff
-from acebandits.reproduction.lower_bounds import HardPairs, PriceOfUniformity
-from acebandits.reproduction.regret import RegretFromBadRounds, RegretIsTotalGap
-from acebandits.reproduction.upper_bounds import Separation, Theorems
 from acebandits.reproduction.verdicts import MARGIN, Check
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.progress import progress_bar
 
 FIGURES: tuple[type[ClaimFigure], ...] = (
-    SecondOptimalArm,
-    RegretIsTotalGap,
-    GapSettles,
-    RegretFromBadRounds,
-    NeverLevelsOff,
-    Theorems,
-    HardPairs,
-    PriceOfUniformity,
-    Separation,
-    Commitment,
+    regret.SecondOptimalArm,
+    regret.RegretIsTotalGap,
+    long_run.GapSettles,
+    regret.RegretFromBadRounds,
+    long_run.NeverLevelsOff,
+    bounds.Theorems,
+    bounds.HardPairs,
+    bounds.PriceOfUniformity,
+    bounds.Separation,
+    regret.Commitment,
 )
 _SETTINGS, _TABLE = "reproduction.json", "verdicts.csv"
 _FORMATS = ("pdf", "png")
@@ -92,14 +86,11 @@ class Reproduction:
         return self.document()._repr_html_()
 
     def document(self) -> Document:
-        def explanations() -> Iterator[Block]:
-            yield from (_INTRODUCTION, _METHOD)
-            for figure in self.exhibits:
-                yield from (Heading(figure.title), figure.plot())
-            yield from (Heading("To make this again"), f"With version {version('acebandits')}:")
-            yield Code(f"acebandits reproduce --seed {self.seed} --out DIR")
-
-        blocks: list[Block] = [Finding(self.finding), self.table, Details(explanations)]
+        more: list[Block] = [_INTRODUCTION, _METHOD]
+        more += [block for figure in self.exhibits for block in (Heading(figure.title), figure.plot())]
+        more += [Heading("To make this again"), f"With version {version('acebandits')}:"]
+        more += [Code(f"acebandits reproduce --seed {self.seed} --out DIR")]
+        blocks: list[Block] = [Finding(self.finding), self.table, Details(lambda: more)]
         return Document(blocks, "Expected sample complexity, reproduced")
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
@@ -120,7 +111,7 @@ def reproduce(
     measured = []
     with progress_bar(len(FIGURES), progress, "Figures") as on_figures:
         for kind in FIGURES:
-            measured.append(kind.measure(seed))
+            measured.append(kind(seed))
             on_figures(1)
     found = Reproduction(tuple(measured), seed)
     if out is not None:
