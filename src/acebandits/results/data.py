@@ -31,8 +31,9 @@ class ResultData:
     arms: tuple[str, ...]
     means: tuple[float, ...]
     results: tuple[PolicyResult, ...]
-    # The bandit and every option, as JSON values: what it takes to get these numbers again.
-    settings: dict[str, Any]
+    options: dict[str, Any]  # As JSON values.
+    # The bandit; or its JSON values, if it was loaded or is random. Large tables are slow to convert either way.
+    source: Bandit | Varying | dict[str, Any]
     version: str = field(default_factory=cache(lambda: version("acebandits")))
 
     def __iter__(self) -> Iterator[PolicyResult]:
@@ -58,6 +59,11 @@ class ResultData:
         return matches[0]
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The bandit and every option, as JSON values: what it takes to get these numbers again."""
+        return {"bandit": self.source if isinstance(self.source, dict) else self.source.to_dict(), **self.options}
+
+    @property
     def epsilons(self) -> tuple[float, ...]:
         return self.counted[0].epsilons
 
@@ -76,7 +82,8 @@ class ResultData:
     @property
     def varying(self) -> Varying | None:
         """The bandit, if each round has its own means. `means` are then averages over the rounds."""
-        bandit = self.bandit if "kind" in self.settings["bandit"] else None
+        # Only other kinds than `Bandit` are saved with their kind.
+        bandit = self.bandit if isinstance(self.source, dict) and "kind" in self.source else self.source
         return bandit if isinstance(bandit, Varying) else None
 
     @property
@@ -110,7 +117,7 @@ class ResultData:
 
     @property
     def horizon(self) -> float:
-        return float(self.settings["horizon"])
+        return float(self.options["horizon"])
 
     @property
     def regret_horizon(self) -> int:
@@ -118,7 +125,7 @@ class ResultData:
 
     @property
     def seed(self) -> int | None:
-        return self.settings.get("seed")
+        return self.options.get("seed")
 
     @property
     def span(self) -> str:
@@ -128,7 +135,7 @@ class ResultData:
     @property
     def tolerance(self) -> float:
         """The expected bad rounds that a run may still have had when it was stopped as finished."""
-        return float(self.settings.get("tolerance", 0.0)) if self.horizon == math.inf else 0.0
+        return float(self.options.get("tolerance", 0.0)) if self.horizon == math.inf else 0.0
 
     def shortfall(self, policy: PolicyResult) -> float:
         """The most that stopping runs, or dropping states, can have taken from a finite count."""
@@ -214,13 +221,13 @@ class ResultData:
     def bandit(self) -> Bandit | Varying:
         """The bandit that was played, to simulate again or to find bounds for."""
         require(not self.is_random, "each run drew its own bandit; their means are in runs.means.")
-        return bandit_from_dict(self.settings["bandit"])
+        return bandit_from_dict(self.source) if isinstance(self.source, dict) else self.source
 
     def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
         """The findings as strict JSON values, with the curves if asked."""
         return {
             "arms": [{"name": name, "mean": mean} for name, mean in zip(self.arms, self.means, strict=True)],
-            "horizon": self.settings["horizon"],
+            "horizon": self.options["horizon"],
             "regret_horizon": self.regret_horizon,
             "seed": self.seed,
             "version": self.version,

@@ -92,7 +92,7 @@ class Convertible(ResultData):
             UnsupportedError,
         )
         require(
-            self.settings["every_round"] and found.epsilons,
+            self.options["every_round"] and found.epsilons,
             "ULI needs the policy gap of every round; simulate again with every_round=True and at least one ε.",
         )
         numbers = _from_runs(_highest_from_here(found.runs.paths["peak_gap"]), found.runs.weight, delta, uniform=True)

@@ -48,7 +48,9 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Result:
     _check_format(header)
     own = _by_folder(arrays)
     results = tuple(unpack_policy(entry, own[str(position)]) for position, entry in enumerate(header["results"]))
-    return Result(tuple(header["arms"]), tuple(header["means"]), results, header["settings"], header["version"])
+    options = dict(header["settings"])
+    bandit = options.pop("bandit")
+    return Result(tuple(header["arms"]), tuple(header["means"]), results, options, bandit, header["version"])
 
 
 def unpack_policy(entry: Mapping[str, Any], arrays: Arrays) -> PolicyResult:

@@ -269,8 +269,8 @@ class Plots:
 
 def upper_bounds(result: ResultData, policy: PolicyResult) -> Floats:
     """For each ε, the sharpest bound on the count that was measured, or infinity."""
-    lagging = result.settings.get("batch", 1) > 1 or result.settings.get("delay", 0) > 0
-    text = result.settings.get("labels", {}).get(policy.policy, policy.policy)
+    lagging = result.options.get("batch", 1) > 1 or result.options.get("delay", 0) > 0
+    text = result.options.get("labels", {}).get(policy.policy, policy.policy)
     # Only a built-in name is looked up: a loaded result must never make us import a user's file.
     if lagging or result.is_random or not isinstance(result.bandit, Bandit) or not catalogue.is_builtin(text):
         return np.full(len(result.epsilons), math.inf)

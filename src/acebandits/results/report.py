@@ -58,7 +58,7 @@ def _blocks(result: ResultData) -> list[Block]:
     blocks += [Heading("Pulls"), plot("pulls")]
     if notes := summary.notes(result):
         blocks += [Heading("Notes"), *map(Caution, notes)]
-    settings = (f"{name} = {files.as_json(value)}" for name, value in result.settings.items() if name != "bandit")
+    settings = (f"{name} = {files.as_json(value)}" for name, value in result.options.items())
     return [
         *blocks,
         Heading("Settings"),

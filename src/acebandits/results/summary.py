@@ -76,7 +76,7 @@ def regret_table(result: ResultData) -> Table:
 
 
 def certainty(result: ResultData) -> list[Block]:
-    if (margin := result.settings.get("certain_within")) is None:
+    if (margin := result.options.get("certain_within")) is None:
         return []
     rows, limit = [], result.regret_horizon
     for policy in result:
@@ -110,7 +110,7 @@ def notes(result: ResultData) -> list[str]:
         if result.epsilons and not policy.epsilons:
             found.append(f"{policy.policy} can only draw an arm, so its bad rounds are counted only if you give ε.")
         found += _count_notes(policy.policy, counts[policy])
-        wanted = result.settings.get("precision")
+        wanted = result.options.get("precision")
         if wanted and policy.runs is not None and (reached := policy.precision) > wanted:
             found.append(
                 f"{policy.policy} used its budget of {len(policy.runs):,} runs and reached ±{reached:.1%}, not "

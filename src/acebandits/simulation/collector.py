@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from acebandits.errors import require
+from acebandits.errors import LimitError, require
 from acebandits.jit.arrays import Array, Table
 from acebandits.limits import MAX_RESULT_BYTES
 from acebandits.maths.threshold import exceeds
@@ -31,7 +31,6 @@ class Collector:
         self.done = 0
         self.kept: list[Table] = []
         self._regret_records = int(np.searchsorted(job.times, options.regret_horizon)) + 1
-        check_size(job)
         self.moments = Moments(job.records_length)
         self._places = self._split(np.arange(job.records_length))
         self._kept_places = self._places_to_keep()
@@ -180,17 +179,20 @@ def stakes(job: Job, name: str, gap: float) -> tuple[Array, Array]:
     return most, least_rise
 
 
-def check_size(job: Job) -> None:
+def check_size(jobs: list[Job]) -> None:
+    """Refuse a result that would not fit. One policy's is made at a time, and then takes about half as much."""
+    sizes = [bytes_needed(job) for job in jobs]
     require(
-        (size := bytes_needed(job)) <= MAX_RESULT_BYTES,
+        (size := (sum(sizes) + max(sizes)) / 2) <= MAX_RESULT_BYTES,
         f"the result would take {math.ceil(size / 1e9):,} GB, and the limit is {MAX_RESULT_BYTES / 1e9:.0f} GB; "
-        "ask for fewer runs, arms or values of ε.",
+        "ask for fewer runs, arms, policies, times or values of ε.",
+        LimitError,
     )
 
 
 def bytes_needed(job: Job) -> int:
     """About how much memory the job's result takes while it is being made."""
-    per_run = (
-        job.row_length if job.options.paths else sum(job.columns.values()) + len(job.times) * job.options.every_round
-    )
-    return 8 * (2 * job.options.runs * per_run + 16 * job.row_length)
+    per_run = job.row_length - job.records_length + sum(job.columns.values())
+    per_run += job.records_length if job.options.paths else len(job.times) * job.options.every_round
+    # The runs are copied once to join them up. The sums, and the steps from them to intervals, take many rows.
+    return 8 * (2 * job.options.runs * per_run + 30 * job.row_length)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, Self
 
-from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.varying import Varying
 from acebandits.option import documented, options_of
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
@@ -20,7 +19,7 @@ from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import collect, worker_count
 from acebandits.simulation.parallel.progress import progress_bar, warn_if_drawing, warn_if_long
 from acebandits.simulation.playing import engine_for, hand_over_engine
-from acebandits.simulation.random_bandits import BanditLike, Source, as_source
+from acebandits.simulation.random_bandits import BanditLike, RandomBandit, Source, as_source
 
 
 @documented(Keywords)
@@ -91,8 +90,7 @@ class Case(NamedTuple):
     ) -> Self:
         """Refuses all that can be refused before any work. `epsilons` stand in where the options have none."""
         options, jobs = jobs_on(bandit, [each.policy for each in policies], options, epsilons)
-        for job in jobs:
-            check_size(job)
+        check_size(jobs)
         return cls(bandit, options, jobs, [each.label for each in policies])
 
 
@@ -140,11 +138,10 @@ def result_of(
     if any(labels):  # The settings keep the text form that each label stands for.
         settings = settings | {"labels": {label: found.policy for label, found in zip(labels, results, strict=True)}}
         results = [replace(found, policy=str(label)) for label, found in zip(labels, results, strict=True)]
-    if isinstance(bandit, Bandit):
-        means = bandit.means
-    elif isinstance(bandit, Varying):
-        means = bandit.averages(settings["horizon"])[0]
-    else:
+    if isinstance(bandit, RandomBandit):
         drawn = (found.runs.means for found in results if found.runs and found.runs.means is not None)
         means = max(drawn, key=len).mean(axis=0)
-    return Result(bandit.example.names, tuple(means.tolist()), tuple(results), {"bandit": bandit.to_dict(), **settings})
+    else:
+        means = bandit.averages(settings["horizon"])[0] if isinstance(bandit, Varying) else bandit.means
+    kept = bandit.to_dict() if isinstance(bandit, RandomBandit) else bandit  # It may hold a user's function.
+    return Result(bandit.example.names, tuple(means.tolist()), tuple(results), settings, kept)
