@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 import acebandits as ace
-from acebandits.policies.builtin import names
+from acebandits.policies.naming import names
 from acebandits.reporting.formats import number
 
 SYNTHETIC = {"spread": ace.Bandit(np.linspace(0.1, 0.9, 10)), "needle": ace.Bandit([0.5] * 9 + [0.6])}

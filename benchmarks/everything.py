@@ -13,8 +13,8 @@ from timing import CLICKS, SPREAD, command, figure, finish, judged, ours, proces
 
 import acebandits as ace
 from acebandits.limits import MAX_TRACKED_ARMS
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import as_policy
+from acebandits.policies.naming import names
 from acebandits.policies.posterior import PosteriorPolicy
 from acebandits.simulation.fast.selection import can_leap
 

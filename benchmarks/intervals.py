@@ -14,7 +14,7 @@ import numpy as np
 from scipy import signal, stats
 
 import acebandits as ace
-from acebandits.policies import builtin, catalogue
+from acebandits.policies import catalogue, naming
 from acebandits.policies.known_epsilon import KnownEpsilon
 
 STUDIES, RUNS, TARGET = 2000, 1000, 0.93
@@ -72,7 +72,7 @@ def report(label, bandit, policy, truth, *, runs=RUNS, pool=50_000, **options):
 def policies():
     """Against `exact`. A policy that it can follow for few rounds or none faces 200,000 plain runs of another seed."""
     for means, horizon, short in BANDITS:
-        for name in builtin.names():
+        for name in naming.names():
             policy = f"{name}:epsilon=0.05" if issubclass(catalogue.builtin_class(name), KnownEpsilon) else name
             options = {"epsilons": EPSILONS, "horizon": short if name in ORDERED else horizon}
             if name not in MODELLED:

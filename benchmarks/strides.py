@@ -8,8 +8,8 @@ import numpy as np
 from timing import CLICKS, SPREAD, finish, judged, ours, row, seconds, table
 
 import acebandits as ace
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import as_policy
+from acebandits.policies.naming import names
 from acebandits.simulation.collector import Collector
 from acebandits.simulation.fast.selection import striding
 from acebandits.simulation.job import Job

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import acebandits as ace
 from acebandits.cli.policies import parameters_text
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import builtin_class
+from acebandits.policies.naming import names
 
 
 def test_the_table_lists_every_policy(cli):

@@ -5,7 +5,7 @@ import pytest
 from policies.reference import REFERENCES, Seen, enumerate_runs
 
 import acebandits as ace
-from acebandits.policies.builtin import names
+from acebandits.policies.naming import names
 
 # On the [0, 1] scale, and chosen so that every phase of a policy comes within a short run.
 PARAMETERS = {

@@ -183,6 +183,14 @@ def test_a_table_keeps_rewards_in_compiled_code():
         simulated(Keeper(), [1, 0], horizon=101)
 
 
+def test_a_table_that_would_fill_memory_is_refused():
+    class Hoarder(Keeper):
+        rewards = ace.state(size=10**7)
+
+    with pytest.raises(ace.LimitError, match="the limit is 50,000,000"):
+        simulated(Hoarder(), [0.5] * 6)
+
+
 class Patient(ace.Policy):
     """It pulls the last arm until that has paid 0 twice, and then the first."""
 

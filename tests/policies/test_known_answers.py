@@ -7,11 +7,11 @@ import pytest
 
 import acebandits as ace
 from acebandits.jit.lanes import padded
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import as_policy, builtin_class
 from acebandits.policies.history import History
 from acebandits.policies.linear import LinearPolicy
 from acebandits.policies.models.selection import model_for
+from acebandits.policies.naming import names
 from acebandits.policies.settings import Setting, parameters
 from acebandits.theory.finiteness import finiteness
 

@@ -9,7 +9,7 @@ import pytest
 import acebandits as ace
 from acebandits.contract import contract
 from acebandits.contract.bench import departs
-from acebandits.policies.builtin import names
+from acebandits.policies.naming import names
 from acebandits.simulation.fast import selection
 from acebandits.simulation.stepper import Stepper
 

@@ -4,8 +4,8 @@ from checks import LEAST_P, assert_agrees
 from scipy import stats
 
 import acebandits as ace
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import as_policy
+from acebandits.policies.naming import names
 from acebandits.simulation.fast.selection import can_leap, packing
 
 BANDITS = {

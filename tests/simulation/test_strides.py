@@ -5,8 +5,8 @@ import pytest
 from checks import STANDARD_ERRORS, assert_agrees
 
 import acebandits as ace
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import as_policy
+from acebandits.policies.naming import names
 from acebandits.simulation.fast.selection import striding
 
 RATINGS = [ace.Discrete([1, 2, 3, 4, 5], votes) for votes in ([1, 1, 2, 3, 3], [1, 2, 3, 2, 2], [3, 3, 2, 1, 1])]

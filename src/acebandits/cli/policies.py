@@ -22,14 +22,13 @@ def policies(*names: str, json: Json = False) -> None:
     names
         Policies to explain, with their formulas and sources. By default, a table of all.
     """
-    from acebandits.policies import builtin, catalogue
+    from acebandits.policies import catalogue, naming
     from acebandits.reporting.blocks import Table
     from acebandits.reporting.document import Document
     from acebandits.simulation.fast.selection import can_leap
 
     found: list[dict[str, Any]] = [
-        catalogue.description(name) | {"leaps": can_leap(catalogue.as_policy(name))}
-        for name in names or builtin.names()
+        catalogue.description(name) | {"leaps": can_leap(catalogue.as_policy(name))} for name in names or naming.names()
     ]
     if json:
         print_json({"policies": found})

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 from acebandits.errors import InputError, NotFoundError, listed, require, suggestion
 from acebandits.jit.fingerprint import is_ours
 from acebandits.limits import MAX_POLICIES
-from acebandits.policies.builtin import names
-from acebandits.policies.custom.declaring import custom_name
 from acebandits.policies.custom.outline import is_from_a_built_in
 from acebandits.policies.families import KnownFamily
 from acebandits.policies.loading import described, load
+from acebandits.policies.naming import custom_name, names
 from acebandits.policies.parameters import FORGETTING, arguments, literal, made, parameters
 from acebandits.policies.plain import PlainPolicy, wrapped
 from acebandits.policies.policy import Policy

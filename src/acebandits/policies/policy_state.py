@@ -1,12 +1,14 @@
 """A policy made ready for compiled code: its parameters, with state for a given number of arms."""
 
+import math
 from collections.abc import Callable
 from copy import copy
 from typing import Any
 
-from acebandits.errors import InputError, UnsupportedError, require
+from acebandits.errors import InputError, LimitError, UnsupportedError, require
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import StructType, struct_type
+from acebandits.limits import MAX_TABLE_ENTRIES
 from acebandits.maths.random import Stream
 from acebandits.policies.custom.adapting import adapted
 from acebandits.policies.custom.compiling import fields_of
@@ -36,6 +38,13 @@ class PolicyState(Stateful):
         assert found.kind
         for name in fields.keys() & {"address", "words", *Stateful.__annotations__, *dir(PolicyState)}:
             raise InputError(f"{policy.name} defines {name}, a name that the engine needs for itself; rename it.")
+        entries = sum(math.prod(slot.shape_for(arm_count)) for slot in fields.values())
+        require(
+            entries <= MAX_TABLE_ENTRIES,
+            f"{policy.name} would remember {entries:,} numbers for {arm_count:,} arms, and the limit is "
+            f"{MAX_TABLE_ENTRIES:,}; give its tables a smaller size.",
+            LimitError,
+        )
         super().__init__(found.kind, fields, arm_count)
         self.assign(_arm_count=arm_count, _spare=padded(max(arm_count, 3)))
         vars(self).update(_policy=policy, may_write_while_choosing=not found.only_reads_arrays)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from acebandits.bandits.bandit import Bandit
 from acebandits.errors import whole_number
+from acebandits.limits import MAX_WINDOW
 
 # The type of a parameter that, left as None, is the number of rounds in the run.
 Horizon = Annotated[int | None, "horizon"]
@@ -18,7 +19,7 @@ def state(start: Any = 0.0, *, size: int | None = None, shape: Any = ("arms",), 
     `shape`, and may give that or `start` as a function of the policy.
     """
     if size is not None:
-        shape = "arms", whole_number(size, "the size of a state", 1, 10**8)
+        shape = "arms", whole_number(size, "the size of a state", 1, MAX_WINDOW)
     return field(default=None, init=init, repr=False, compare=False, metadata={"start": start, "shape": shape})
 
 

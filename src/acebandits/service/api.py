@@ -12,8 +12,8 @@ from starlette.responses import Response, StreamingResponse
 from acebandits.errors import LimitError, brief, require, suggestion, whole_number
 from acebandits.limits import MAX_REQUEST_BATCH
 from acebandits.live.experiment import Experiment
-from acebandits.policies.builtin import names
 from acebandits.policies.catalogue import is_builtin
+from acebandits.policies.naming import names
 from acebandits.service import bodies
 from acebandits.service.endpoints import Endpoints, Service
 from acebandits.service.handles import Handles

@@ -13,8 +13,8 @@ import numpy as np
 from acebandits.errors import require
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.fingerprint import names_used
-from acebandits.policies.builtin import names
 from acebandits.policies.custom.outline import Unshaped, function_in, members, our_classes
+from acebandits.policies.naming import custom_name
 from acebandits.policies.parameters import FORGETTING, annotations, chooses_model
 
 if sys.version_info >= (3, 14):
@@ -39,11 +39,6 @@ def adopt(cls: Any, parents: Sequence[type]) -> None:
         withdrawn = _CLAIMS | {name: None for name in _PROOFS if callable(getattr(cls, name, None))}
         for name in sorted(withdrawn.keys() - vars(cls).keys()):
             setattr(cls, name, withdrawn[name])
-
-
-def custom_name(name: str, class_name: str) -> str:
-    """A user's policy must not pass for one of ours, whose bounds and saved results are found by name."""
-    return next(choice for choice in (name, class_name, f"own-{name}") if choice not in names())
 
 
 def _check_names(cls: Any) -> None:

@@ -18,7 +18,7 @@ from acebandits.live.experiment import Experiment
 from acebandits.live.rules import Rules
 from acebandits.live.settings import Keywords, Settings, as_length
 from acebandits.option import options_of
-from acebandits.policies.builtin import names
+from acebandits.policies.naming import names
 from acebandits.reporting.blocks import Table
 from acebandits.service import api, bodies, openapi
 from acebandits.service.console import sessions
