@@ -96,7 +96,7 @@ def test_every_way_to_give_a_target_by_row(frame, saved):
     assert estimates[0] == pytest.approx(BEST, abs=0.03)  # over four standard errors
     with pytest.raises(ace.InputError, match="a row for each of the 10,000 decisions"):
         ace.audit(saved(frame), target=[[0.5, 0.5]])
-    with pytest.raises(ace.InputError, match="two parts"):
+    with pytest.raises(ace.InputError, match="two roles"):
         ace.audit(saved(frame), features="reward")
 
 

@@ -150,8 +150,8 @@ def test_a_named_metric_is_never_swapped(file):
     "options",
     [{"trials_column": "clicks", "successes_column": "clicks"}, {"name_column": "clicks", "metric": "clicks"}],
 )
-def test_no_column_has_two_parts(file, options):
-    with pytest.raises(ace.InputError, match="two parts"):
+def test_no_column_has_two_roles(file, options):
+    with pytest.raises(ace.InputError, match="two roles"):
         ace.read_totals(file(f"variant,views,clicks\n{ROWS}"), **options)
 
 
@@ -243,6 +243,28 @@ def test_a_doubtful_file_is_refused_and_the_advice_leads_to_the_answer(file, tex
 def test_a_file_that_would_be_misread_is_refused(file, text, message):
     with pytest.raises(ace.InputError, match=message):
         ace.read_totals(file(text))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A,40,4\nphone,30,1\npc,10,3\nB,50,9\nphone,25,4\npc,25,5",
+        "A,40,4\nad 1,40,4\nB,50,9\nad 2,20,9\nad 3,20,0\nad 4,10,0",
+        "ad 1,30,1\nad 2,10,3\nA,40,4\nad 3,25,4\nad 4,25,5\nB,50,9",
+        "A,40,4\npc,30,1\nUK,21,1\nUS,9,0\ntv,10,3\nUK,6,1\nUS,4,2\nB,50,9\npc,50,9\nUK,20,2\nUS,30,7",
+    ],
+)
+def test_the_rows_within_rows_of_a_pivot_table_are_not_arms(file, rows):
+    path = file(f"Row Labels,Sum of visitors,Sum of orders\n{rows}")
+    with pytest.raises(ace.InputError, match="is the sum of the rows"):
+        ace.read_totals(path, name_column="Row Labels")
+    assert counted(path, where={"Row Labels": ["A", "B"]}) == AB
+
+
+def test_a_pivot_table_of_means_is_refused_but_an_uneven_split_is_not(file):
+    with pytest.raises(ace.InputError, match="row 2 is the sum"):
+        ace.read_totals(file("name,count,mean\nA,30,0.267\nx,10,0.2\ny,20,0.3\nB,9,0.5\nz,9,0.5"))
+    assert len(ace.read_arms(file("name,count,mean\nA,2000,0.03\nB,1000,0.03\nC,1000,0.032"))) == 3
 
 
 def test_a_column_for_each_answer(file):

@@ -197,7 +197,7 @@ def test_a_long_file_loses_its_totals_and_keeps_an_arm_named_all(table):
     days = table("day,arm,n\n" + "".join(f"{day},a,2\n{day},b,3\n{day},Total,5\n" for day in range(300)))
     assert (days.labels("arm").names, days.numbers("n").sum()) == (("a", "b"), 1500)
     log = table("arm,x\n" + "all,1\nb,0\n" * 3000 + "Overall,3000\n\nSource: our shop\n")
-    assert (len(log), log.left_out) == (6000, ("t.csv, row 6002",))
+    assert (len(log), log.left_out) == (6000, ("t.csv, row 6002", "t.csv, row 6004"))
 
 
 def test_a_short_row_far_down_keeps_its_place(table):
@@ -206,8 +206,8 @@ def test_a_short_row_far_down_keeps_its_place(table):
     assert log.labels("arm").codes.tolist() == [0] * 2500 + [1, 2]
 
 
-def test_repeats(table):
-    assert table("arm,x\n7,1\n007,1\n,1\n,1\n 7,1\n").repeats("arm").tolist() == [False] * 4 + [True]
+def test_ids_that_repeat(table):
+    assert table("arm,x\n7,1\n007,1\n,1\n,1\n 7,1\n").first_rows("arm").tolist() == [0, 1, 2, 3, 0]
 
 
 def test_json_lines_keep_dates_as_text_and_may_mix_types(table):
@@ -290,7 +290,7 @@ def test_reading_does_not_wait_for_pandas(tmp_path):
 import sys
 from acebandits.files.reading import read_table
 table = read_table(sys.argv[1])
-table.where("arm=B").numbers("rate"), table.numbers("visitors", blank=True), table.repeats("arm")
+table.where("arm=B").numbers("rate"), table.numbers("visitors", blank=True), table.first_rows("arm")
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program, tmp_path / "t.csv"], check=False).returncode == 0
@@ -314,7 +314,7 @@ def test_the_size_of_a_block_changes_neither_result_nor_error(tmp_path_factory, 
         try:
             table = read_table(path)
             names, codes = table.labels("arm", blank=True)
-            yield names, codes.tolist(), table.repeats("arm").tolist(), table.left_out, table.place(-1)
+            yield names, codes.tolist(), repr(table.first_rows("arm")), table.left_out, table.place(-1)
             yield repr(table.numbers("x", blank=True))
         except InputError as error:
             yield str(error)

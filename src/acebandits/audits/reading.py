@@ -11,6 +11,7 @@ from acebandits.errors import LimitError, require
 from acebandits.files.arms.grouping import check_spellings
 from acebandits.files.names import ARM_PREFIX, GOOGLE_ADS, PROPENSITIES, UNITS, after_prefix
 from acebandits.files.roles.deciding import Roles
+from acebandits.files.roles.shapes import ACROSS, ORIGINS
 from acebandits.files.table import Table
 from acebandits.inference.betting import ratio
 from acebandits.jit.arrays import Array
@@ -38,15 +39,15 @@ def read_log(roles: Roles, reward_range: tuple[float, float] | None, minimise: b
         chosen = table.numbers(probability)
         table.check((chosen > 0) & (chosen <= 1), probability, "give a probability above 0 and at most 1")
     by_arm = _by_arm(table, list(arm_columns.values()), arms, chosen)
-    for column in table.matching(["id"]) if roles.has_arm_column else ():
-        table.check(~table.repeats(column), column, "an earlier row has that id, so keep only one of them")
+    for column in table.matching(["id"]) if roles.arm not in (ACROSS, *ORIGINS) else ():
+        table.check_distinct(column, "an earlier row has that id, so keep only one of them")
     said = {
         f"probabilities from {probability!r}": probability and not by_arm,
         f"probabilities from {ARM_PREFIX + 'ARM'!r}": by_arm,
         f"units from {unit!r}": unit,
         "each row's reward is its rate": roles.layout.trials,
     }
-    log = Log(table.name, names, arms, rewards, ends, chosen, by_arm, _units(table, unit) if unit else None)
+    log = Log(table.name, names, arms, rewards, ends, chosen, by_arm, table.first_rows(unit) if unit else None)
     return log, [text for text, applies in said.items() if applies]
 
 
@@ -66,15 +67,6 @@ def _rewards(roles: Roles, given: tuple[float, float] | None, minimise: bool) ->
     if minimise:
         return (high - rewards) / (high - low), (0 - high, 0 - low)
     return rewards if (low, high) == (0, 1) else (rewards - low) / (high - low), (low, high)
-
-
-def _units(table: Table, column: str) -> Array | None:
-    """A number for each row's unit, if any has several rows."""
-    if not table.repeats(column).any():
-        return None
-    names, codes = table.labels(column, blank=True)
-    is_blank = codes == names.index("") if "" in names else False
-    return np.where(is_blank, len(names) + np.arange(len(codes)), codes)
 
 
 def _arms(table: Table, column: str, listed: list[str]) -> tuple[tuple[str, ...], Array]:

@@ -70,7 +70,7 @@ class Totals:
 def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Totals, str]:
     """The totals, and a note on how they were read. With `minimise`, each reward is negated."""
     name = roles.table.name
-    pooling, by_group = pool(roles, options)
+    results, by_group = pool(roles, options)
     whole = by_group[""]
     require(
         whole.counts is not None and whole.counts.any(), f"{name} counts no visitors; add a column of them.", FileError
@@ -78,11 +78,11 @@ def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Tot
     count = len(whole.names)
     require(count <= MAX_COMPARED_ARMS, f"{name} has {count:,} arms; the limit is {MAX_COMPARED_ARMS:,}.", LimitError)
     low, high = _range(whole, name)
-    table, by = pooling.table, roles.columns.chosen.get("by")
+    table, by = results.table, roles.columns.chosen.get("by")
     period, periods = _periods(table, [] if options.get("cumulative") else roles.columns.dates())
     in_segment = table.labels(by, blank=True) if by else Labels((), np.zeros_like(periods))
-    cells, cell_of_row = np.unique([in_segment.codes, periods, pooling.arm_of_row], axis=1, return_inverse=True)
-    parts = replace(pooling, names=("",) * cells.shape[1], arm_of_row=cell_of_row.ravel()).totals()
+    cells, cell_of_row = np.unique([in_segment.codes, periods, results.arms], axis=1, return_inverse=True)
+    parts = replace(results, arms=cell_of_row.ravel()).totals(("",) * cells.shape[1], None)
     assert parts.counts is not None
     pulls, means = parts.counts, np.nan_to_num(parts.means)
     sums = _carried(pulls, pulls * (means - low) / (high - low), cells[2])
@@ -96,7 +96,7 @@ def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Tot
     totals = Totals(
         name, whole.names, (low, high), cells, np.array([pulls, sums, squares]), names, period, lacks_spread
     )
-    return totals, roles.note(*pooling.remarks, *([f"arms compared within each {period!r}"] if period else []))
+    return totals, roles.note(*results.remarks, *([f"arms compared within each {period!r}"] if period else []))
 
 
 def _range(totals: ArmTotals, name: str) -> tuple[float, float]:

@@ -3,7 +3,8 @@
 Arrow's own conversions import pandas, which takes three times as long as reading a small file. These do not.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -50,30 +51,37 @@ def simplified(values: Values) -> Values:
     return values if any(is_kind(values.type) for is_kind in kinds) else from_cells(values.to_pylist())
 
 
-def is_text(values: Values) -> bool:
-    return bool(pa.types.is_string(values.type))
+def as_texts(values: Values) -> list[str]:
+    """In a form that is good only for telling which cells are the same."""
+    is_exact = pa.types.is_string(values.type) or pa.types.is_integer(values.type) or pa.types.is_null(values.type)
+    return list(_trimmed(values.cast(pa.string()) if is_exact else from_cells(values.to_pylist())).to_pylist())
 
 
-def trimmed(texts: Values) -> Values:
-    return pc.utf8_trim_whitespace(texts.fill_null(from_cells([""])[0]) if texts.null_count else texts)
+def rows_equal(columns: Sequence[Values], cells: Sequence[str]) -> np.ndarray:
+    """For each row, whether it holds just these cells. A null or NaN is empty text."""
+    same = np.ones(len(columns[0]), dtype=bool)
+    for values, cell in zip(columns, cells, strict=True):
+        if pa.types.is_string(values.type):
+            same &= to_numpy(pc.equal(_trimmed(values), from_cells([cell])[0]))
+        else:
+            same &= to_numpy(values.is_null(nan_is_null=True)) & (cell == "")
+        if not same.any():
+            break
+    return same
 
 
-def equals(values: Values, text: str) -> np.ndarray:
-    """For each cell, whether it holds this text. A null or NaN is empty text."""
-    if is_text(values):
-        return to_numpy(pc.equal(trimmed(values), from_cells([text])[0]))
-    return np.asarray(to_numpy(values.is_null(nan_is_null=True)) & (text == ""))
-
-
-def search(texts: Values, pattern: str) -> list[tuple[int, str]]:
+def search(values: Values, pattern: re.Pattern[str]) -> list[tuple[int, str]]:
     """The position and text of each cell that matches a regular expression, in any case."""
-    # Most arrays have no match, and one search of all their bytes takes a tenth of the time of one for each cell.
-    joined = texts.buffers()[2] or pa.py_buffer(b"")
-    ends = pa.py_buffer(np.array([0, joined.size], dtype=np.int32))
-    if not pc.match_substring_regex(pa.StringArray.from_buffers(1, ends, joined), pattern, ignore_case=True)[0].as_py():
+    if not pa.types.is_string(values.type):
         return []
-    places = pc.indices_nonzero(pc.match_substring_regex(texts, rf"^\s*({pattern})\s*$", ignore_case=True))
-    return list(zip(places.to_pylist(), trimmed(texts.take(places)).to_pylist(), strict=True))
+    # Most arrays have no match, and one search of all their bytes takes a tenth of the time of one for each cell.
+    data = values.buffers()[2] or pa.py_buffer(b"")
+    joined = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, data.size], dtype=np.int32)), data)
+    if not pc.match_substring_regex(joined, pattern.pattern, ignore_case=True)[0].as_py():
+        return []
+    texts = _trimmed(values)
+    places = pc.indices_nonzero(pc.match_substring_regex(texts, f"^({pattern.pattern})$", ignore_case=True))
+    return list(zip(places.to_pylist(), texts.take(places).to_pylist(), strict=True))
 
 
 def bare_numbers(values: Values, mark: str | None) -> Floats | None:
@@ -81,15 +89,19 @@ def bare_numbers(values: Values, mark: str | None) -> Floats | None:
 
     `mark` is the decimal mark; where it is unknown, only whole numbers pass.
     """
-    if is_text(values) and mark != ".":
+    if pa.types.is_string(values.type) and mark != ".":
         if pc.any(pc.match_substring(values, ".")).as_py():
             return None
         values = pc.replace_substring(values, ",", ".") if mark == "," else values
     with suppress(pa.ArrowException):
         return _floats(values)
     with suppress(pa.ArrowException):  # spaces around a number, or in place of one
-        return _floats(pc.replace_substring_regex(trimmed(values), "^$", "nan", max_replacements=1))
+        return _floats(pc.replace_substring_regex(_trimmed(values), "^$", "nan", max_replacements=1))
     return None
+
+
+def _trimmed(texts: Values) -> Values:
+    return pc.utf8_trim_whitespace(texts.fill_null(from_cells([""])[0]) if texts.null_count else texts)
 
 
 def _floats(values: Values) -> Floats:

@@ -19,8 +19,6 @@ MARKS = (".", ",")
 _STORED = "\uffff"
 _STORED_NUMBER = re.compile(rf"{_STORED}(-?(inf|\d+(\.\d+)?(e[-+]\d+)?))")
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-# Yes and no, as databases and spreadsheets in other languages write them. Alone, such a word may be a name.
-_ANSWERS = "y/n t/f wahr/falsch ja/nein vrai/faux oui/non verdadero/falso verdadeiro/falso vero/falso waar/onwaar"
 # How reports write a count of none.
 NOTHING = ("", "-", "--", "–", "—")
 _MISSING = {"na", "n/a", "nan", "null", "none", *NOTHING}
@@ -111,15 +109,6 @@ def number(cell: Cell, mark: str) -> float:
     exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
     whole = re.sub(r"\D", "", digits[1])
     return float(f"{parts['sign']}{parts['late_sign']}{whole}.{digits[2] or ''}e{exponent}")
-
-
-def as_answers(cells: list[Cell]) -> list[Cell]:
-    """A column's distinct cells, as 1 and 0 if they are all yes or no."""
-    texts = {str(cell).lower() for cell in cells if not is_missing(cell)}
-    for yes, no in (pair.split("/") for pair in _ANSWERS.split()):
-        if texts <= {yes, no}:
-            return [cell if is_missing(cell) else int(str(cell).lower() == yes) for cell in cells]
-    return cells
 
 
 def unit(cell: Cell) -> str:

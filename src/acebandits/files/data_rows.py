@@ -1,17 +1,17 @@
-"""Telling rows of data from blank rows, totals and footnotes."""
+"""Telling rows of data from blank rows, totals and notes."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from acebandits.errors import FileError, require
-from acebandits.files.cells import MARKS, NOTHING, SAMPLE_ROWS, Cell, Row, is_word, number, possible_marks
-from acebandits.files.headers import extent
+from acebandits.errors import FileError
+from acebandits.files.cells import MARKS, NOTHING, Cell, Row, is_word, number
+from acebandits.files.headers import extent, is_wordy
 from acebandits.jit.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -32,149 +32,135 @@ _NOTE = re.compile(
     r"|.*\b(rows?|records|(19|20)\d\d|generated|exported)\b",
     re.IGNORECASE,
 )
+_MOST_NOTES = 50
 
 
-def data_rows(place: Callable[[int], str], source: "Source") -> tuple[Ints, Ints]:
-    """The positions of the rows that hold data, and of the totals and stray lines left out."""
-    in_use = [at for at in range(len(source.header)) if any(row[at] != "" for row in source.sample)] or [0]
-    is_blank, words = source.survey(in_use[0], _SUMMARY, _usual_names(source))
-    rows = np.flatnonzero(~is_blank)
-    if len(in_use) > 1:
-        rows = _before_footnotes(source, rows, in_use[0])
-    stray = rows[:0]
-    while len(in_use) > 1 and len(rows) > 1 and len(stray) < 5 and _is_stray(source, rows[-1:], in_use[0]):
-        rows, stray = rows[:-1], np.append(rows[-1], stray)
+def data_rows(
+    source: "Source", kinds: Sequence[type | None], mark: str | None, place: Callable[[int], str]
+) -> tuple[Ints, Ints]:
+    """The positions of the rows that hold data, and of the totals and notes left out."""
+    in_use = [at for at, cells in enumerate(zip(*source.head, strict=True)) if extent(cells)] or [0]
+    rows, words = source.survey(kinds, mark, _SUMMARY, _usual_names(source, mark))
+    end = len(rows) - (_count_notes(source, rows, in_use[0]) if len(in_use) > 1 else 0)
+    rows, notes = rows[:end], rows[end:]
     suspects = _unnamed_ends(source, rows, in_use[0]) | _among(rows, words)
-    if not 0 < len(suspects) < len(rows):
-        return rows, stray
-    counts, last = Counter(suspects.values()), len(rows) - 1
-    doubted = _not_summaries(source, rows, suspects)
     # Ad platforms end with "Total: Account", "Total: Search" and so on, each over other rows than those shown.
-    closing = list(takewhile(lambda at: _TOTAL.fullmatch(suspects.get(at, "")), range(last, 0, -1)))
-    doubted = [at for at in doubted if at not in closing or not re.search(": *[^ ]", suspects[at])]
-    for at in doubted:
+    closing = set(takewhile(lambda at: _TOTAL.fullmatch(suspects.get(at, "")), range(end - 1, 0, -1)))
+    counts, names = Counter(suspects.values()), set()
+    for at in _not_summaries(source, mark, rows, suspects):
         word = suspects[at]
-        is_expected = (at == last and _AVERAGE.fullmatch(word)) or (at in (0, last) and _TOTAL.fullmatch(word))
-        require(
-            not is_expected or counts[word] > 1,
-            f"{place(rows[at])} is called {word!r} but does not agree with the other rows; "
-            "remove it if it sums them up, or give it another name.",
-            FileError,
-        )
-    # In a log, a row of an arm named "all" can equal the sum of the rows before it by chance.
-    names_of_data = {suspects[at] for at in doubted}
-    totals = sorted(at for at, word in suspects.items() if word not in names_of_data)
-    return np.delete(rows, totals), np.append(rows[totals], stray)
+        if at in closing and re.search(": *[^ ]", word):
+            continue
+        is_expected = (at == end - 1 and _AVERAGE.fullmatch(word)) or (at in (0, end - 1) and _TOTAL.fullmatch(word))
+        if is_expected and counts[word] == 1 and len(suspects) < end:
+            raise FileError(
+                f"{place(rows[at])} is called {word!r} but does not agree with the other rows; "
+                "remove it if it sums them up, or give it another name."
+            )
+        names.add(word)  # Its other rows stay too: in a log, an arm "all" can equal the rows before it by chance.
+    totals = sorted(at for at, word in suspects.items() if word not in names and len(suspects) < end)
+    return np.delete(rows, totals) if totals else rows, np.append(rows[totals], notes)
 
 
-def _is_stray(source: "Source", position: Ints, lead: int) -> bool:
+def _count_notes(source: "Source", rows: Ints, lead: int) -> int:
+    """How many of the last rows are stray lines, or lone phrases below a blank row such as "Source: our shop"."""
+    tail, count = rows[-_MOST_NOTES:], 0
+    for back, row in enumerate(source.rows(tail[1:])[::-1], 1):
+        is_phrase = extent(row) == lead + 1 and re.search(r"\w\W* \W*\w", str(row[lead]))
+        is_below_gap = tail[-back] > tail[-back - 1] + 1
+        if (is_phrase and is_below_gap) or (count == back - 1 and _is_stray(row, source.head[: tail[-back]], lead)):
+            count = back
+        elif not is_phrase:
+            break
+    return count
+
+
+def _is_stray(row: Row, above: list[Row], lead: int) -> bool:
     """Whether a last line with no numbers is a note. An arm with no results yet has none either."""
-    (row,) = source.rows(position)
-    others = [other[lead] for at, other in enumerate(source.sample) if at < position[0] and other[lead] != ""]
-    if any(map(possible_marks, row)) or not is_word(row[lead]) or row[lead] in others:
+    text, names = str(row[lead]), [str(other[lead]) for other in above if other[lead] != ""]
+    if not is_wordy(row) or not is_word(text) or text in names:
         return False
-    if not any(map(is_word, others)):
+    if not any(map(is_word, names)):
         return extent(row) == lead + 1
-    is_long = len(str(row[lead]).split()) > 2 * max(len(str(other).split()) for other in others) + 2
-    return is_long or bool(_NOTE.match(str(row[lead])) and not any(_NOTE.match(str(other)) for other in others))
+    is_long = len(text.split()) > 2 * max(len(name.split()) for name in names) + 2
+    return is_long or bool(_NOTE.match(text) and not any(map(_NOTE.match, names)))
 
 
 def _unnamed_ends(source: "Source", rows: Ints, lead: int) -> dict[int, str]:
     """The first and the last row, if they leave empty the cells that name the others."""
-    if len(rows) < 3:
+    between = [source.head[at] for at in rows[1:-1][: len(source.head)] if at < len(source.head)]
+    if not between:
         return {}
-    sample = source.sample
-    ends = (sample[rows[0]] if rows[0] < len(sample) else source.rows(rows[:1])[0], *source.rows(rows[-1:]))
-    between = zip(*(sample[at] for at in rows[1:-1][:SAMPLE_ROWS] if at < len(sample)), strict=True)
-    filled = {
-        at: {*cells, *(row[at] for row in ends)} - {*NOTHING} for at, cells in enumerate(between) if "" not in cells
-    }
-    naming = [at for at, cells in filled.items() if len(cells) > 1 and all(map(is_word, cells))]
+    ends = {at: source.rows(rows[[at]])[0] for at in (0, len(rows) - 1)}
+    filled = [at for at, cells in enumerate(zip(*between, strict=True)) if "" not in cells]
+    distinct = {at: {row[at] for row in (*between, *ends.values())} - {*NOTHING} for at in filled}
+    naming = [at for at, cells in distinct.items() if len(cells) > 1 and all(map(is_word, cells))]
 
     def is_unnamed(row: Row) -> bool:
         return (lead in filled and row[lead] == "") or (bool(naming) and all(row[at] in NOTHING for at in naming))
 
-    return {at: "" for at, row in zip((0, len(rows) - 1), ends, strict=True) if is_unnamed(row)}
+    return {at: "" for at, row in ends.items() if is_unnamed(row)}
 
 
-def _usual_names(source: "Source") -> set[str]:
+def _usual_names(source: "Source", mark: str | None) -> set[str]:
     """Words such as "all" that the first rows show to be names, so that a long log need not be added up."""
-    opening = source.of_rows(source.header, source.sample)
-    is_blank, words = opening.survey(0, _SUMMARY, ())
-    rows = np.flatnonzero(~is_blank)
+    opening = source.of_rows(source.header, source.head)
+    rows, words = opening.survey((), mark, _SUMMARY)
     suspects = _among(rows, words)
-    if not 0 < len(suspects) < len(rows):
-        return set()
-    doubts = Counter(suspects[at] for at in _not_summaries(opening, rows, suspects))
+    doubts = Counter(suspects[at] for at in _not_summaries(opening, mark, rows, suspects))
     return {word for word, count in Counter(suspects.values()).items() if doubts[word] > max(count / 2, 2)}
 
 
 def _among(rows: Ints, words: dict[int, str]) -> dict[int, str]:
     """The words in these rows, by their place among them."""
     places = zip(np.searchsorted(rows, list(words)).tolist(), words.items(), strict=True)
-    return {at: word for at, (row, word) in places if at < len(rows) and rows[at] == row}
+    return {at: word for at, (row, word) in places if at < len(rows) and rows[at] == row and _SUMMARY.fullmatch(word)}
 
 
-def _before_footnotes(source: "Source", rows: Ints, lead: int) -> Ints:
-    """A footnote, such as "Source: our shop", is a lone phrase below a blank row."""
-    tail, end = rows[-SAMPLE_ROWS:], None
-    if np.any(np.diff(tail) > 1):
-        for back, row in enumerate(source.rows(tail[1:])[::-1], 1):
-            if extent(row) > lead + 1 or not re.search(r"\w\W* \W*\w", str(row[lead])):
-                break
-            if tail[-back] > tail[-back - 1] + 1:
-                end = -back
-    return rows[:end]
-
-
-def _not_summaries(source: "Source", rows: Ints, suspects: dict[int, str]) -> list[int]:
-    """The suspects whose numbers do not sum up other rows."""
-    places = sorted(suspects)
-    filled = {index for row in source.rows(rows[places]) for index, cell in enumerate(row) if possible_marks(cell)}
-    numbers = np.array([_amounts(source, index, rows) for index in filled]).reshape(-1, len(rows))
-    everything, doubted = _Sums(np.delete(numbers, places, axis=1)), []
-    for before, at in pairwise([-1, *places]):
-        word, row, section = suspects[at], numbers[:, at], _Sums(numbers[:, before + 1 : at])
-        if _AVERAGE.fullmatch(word):
-            is_summary = at >= len(rows) - len(places) and everything.are_averaged_by(row)
+def _not_summaries(source: "Source", mark: str | None, rows: Ints, suspects: dict[int, str]) -> list[int]:
+    """The suspects whose numbers sum up neither all other rows nor their section: those since the last suspect."""
+    if not 0 < len(suspects) < len(rows):
+        return []
+    places = np.array(sorted(suspects))
+    filled = [at for at, cells in enumerate(zip(*source.rows(rows[places]), strict=True)) if not is_wordy(cells)]
+    numbers = np.array([_amounts(source, mark, index, rows) for index in filled]).reshape(-1, len(rows))
+    own, others = numbers[:, places], np.nan_to_num(numbers)  # Each has a line for each column of the file.
+    others[:, places] = 0
+    sums, size = others.sum(axis=1, keepdims=True), len(rows) - len(places)
+    counts = np.where(np.any(others % 1 > 0, axis=1, keepdims=True), np.nan, own)
+    of_all = _share_summed(counts, sums, size)
+    of_section = _share_summed(
+        counts, np.diff(others.cumsum(axis=1)[:, places], prepend=0), np.diff(places, prepend=-1) - 1
+    )
+    # Rounded figures are enough to bear out a word that seldom names an arm.
+    is_near_mean = np.any(np.isclose(own * size, sums, rtol=5e-3) & (sums != 0), axis=0)
+    is_near = is_near_mean | np.isclose(own, sums, rtol=1e-3).any(axis=0) | np.isnan(own).all(axis=0)
+    doubted = []
+    for nth, at in enumerate(places.tolist()):
+        if _AVERAGE.fullmatch(word := suspects[at]):
+            is_summary = at >= size and is_near_mean[nth]
         elif _TOTAL.fullmatch(word):
-            is_summary = bool(np.isnan(row).all()) or everything.suggest(row) or section.prove(row)
+            is_summary = is_near[nth] or of_section[nth] == 1
         elif not word:  # Some counts, such as the people reached, do not add up.
-            is_summary = everything.prove(row, share=0.5)
+            is_summary = of_all[nth] >= 0.5
         else:
-            is_summary = everything.prove(row) or section.prove(row)
+            is_summary = of_all[nth] == 1 or of_section[nth] == 1
         if not is_summary:
             doubted.append(at)
     return doubted
 
 
-class _Sums:
-    """Some rows' numbers, a column to a line, to compare with a row that may sum them up."""
-
-    def __init__(self, numbers: np.ndarray) -> None:
-        self.rows = numbers.shape[1]
-        self.sums = np.nansum(numbers, axis=1)
-        self.are_counts = ~np.any(numbers % 1 > 0, axis=1) & (self.sums != 0)
-        self.numbers = numbers
-
-    def prove(self, row: Floats, share: float = 1.0) -> bool:
-        """Whether the row sums up this share of the columns of counts that it fills, but for keys such as a day."""
-        compared = self.are_counts & ~np.isnan(row) & np.any(self.numbers != row[:, None], axis=1)
-        return self.rows > 1 and bool(compared.any() and np.mean(row[compared] == self.sums[compared]) >= share)
-
-    def suggest(self, row: Floats) -> bool:
-        """Whether any of the row's numbers is a sum or a mean, as near as rounding allows."""
-        return bool(np.isclose(row, self.sums, rtol=1e-3).any()) or self.are_averaged_by(row)
-
-    def are_averaged_by(self, row: Floats) -> bool:
-        return bool(np.any(np.isclose(row * self.rows, self.sums, rtol=5e-3) & (self.sums != 0)))
+def _share_summed(counts: Floats, sums: Floats, sizes: Ints | int) -> Floats:
+    """For each suspect, the share of its counts that are sums of so many rows. A key such as a day is no count."""
+    compared = ~np.isnan(counts) & (sums != 0) & (counts * sizes != sums) & (sizes > 1)
+    return np.asarray(np.sum(compared & (counts == sums), axis=0) / np.maximum(compared.sum(axis=0), 1))
 
 
-def _amounts(source: "Source", index: int, rows: Ints) -> Floats:
-    if (numbers := source.bare_numbers(index, rows, None)) is not None:
+def _amounts(source: "Source", mark: str | None, index: int, rows: Ints) -> Floats:
+    if (numbers := source.bare_numbers(index, rows, mark)) is not None:
         return numbers
     cells, codes = source.column(index, rows)
-    return np.asarray(np.array([_amount(cell) for cell in cells])[codes])
+    return np.asarray(np.array(list(map(_amount, cells)))[codes])
 
 
 def _amount(cell: Cell) -> float:

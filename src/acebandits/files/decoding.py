@@ -1,7 +1,7 @@
 """A file's bytes as text."""
 
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -27,7 +27,7 @@ def opened(path: Path, newline: str | None) -> Iterator[TextIO]:
         ) from None
 
 
-def blocks(path: Path, newline: str | None) -> Generator[str, None, None]:
+def blocks(path: Path, newline: str | None) -> Iterator[str]:
     """The text in blocks of whole lines, without the byte order marks that files joined end to end have inside."""
     with opened(path, newline) as file:
         while text := file.read(BLOCK_CHARACTERS) + file.readline():

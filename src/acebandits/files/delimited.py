@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +20,6 @@ from acebandits.limits import MAX_ROW_CHARACTERS
 
 _SEPARATORS = "\t;,|"
 _VOWPAL_WABBIT = re.compile(r"\d+:-?[\d.e-]+:[\d.e-]+ [^|,;\t]*\|")  # action:cost:probability | features
-_UNCLOSED = "a quotation mark is not closed; close it or remove it."
 
 
 class _Split(NamedTuple):
@@ -30,8 +28,7 @@ class _Split(NamedTuple):
     unfinished: str  # the last row, if the text ends inside quotation marks
 
 
-def open_delimited(path: Path) -> tuple[Source, int, str]:
-    """The rows under the header, the header's position, and the separator."""
+def open_delimited(path: Path) -> Source:
     with opened(path, newline="") as file:
         lines = list(islice(file, 2 * SAMPLE_ROWS))
     require("\0" not in "".join(lines), f"{path.name} is not text; save it as CSV UTF-8 or as .xlsx.", FileError)
@@ -48,28 +45,28 @@ def open_delimited(path: Path) -> tuple[Source, int, str]:
         list(_scan(path, separator, 1, 0)([0]))  # this names an unclosed quotation mark, if that is the cause
         raise FileError(f"{path.name} is empty; give it a header row and rows of data.")
     at = header_position(rows)
-    return Source(column_names(rows, at), _scan(path, separator, len(rows[at]), at + 1)), at, separator
+    return Source(column_names(rows, at), _scan(path, separator, len(rows[at]), at + 1), at + 2, separator == ",")
 
 
 def _scan(path: Path, separator: str, width: int, skipped: int) -> Scan:
     def scan(indices: Sequence[int]) -> Iterator[Batch]:
         done, unfinished = 0, ""
-        with closing(blocks(path, newline="")) as texts:
-            for text in texts:
-                columns, uneven, unfinished = _split(unfinished + text, separator, width, indices)
-                for at, row in uneven.items():
-                    # Google Analytics labels its total in a cell past the last column.
-                    if done + at >= skipped and extent(row) > width and list(row[width:]) != ["Grand total"]:
-                        raise FileError(
-                            f"{path.name}, row {done + at + 1}: {extent(row)} cells under a header of {width}; "
-                            "put quotation marks around any cell that holds the separator."
-                        )
-                if len(columns[0]) > (first := max(skipped - done, 0)):
-                    yield [values[first:] for values in columns]
-                done += len(columns[0])
-                if len(unfinished) > MAX_ROW_CHARACTERS:
-                    break
-        require(not unfinished, f"{path.name}, row {done + 1}: {_UNCLOSED}", FileError)
+        for text in blocks(path, newline=""):
+            columns, uneven, unfinished = _split(unfinished + text, separator, width, indices)
+            for at, row in uneven.items():
+                # Google Analytics labels its total in a cell past the last column.
+                if done + at >= skipped and extent(row) > width and list(row[width:]) != ["Grand total"]:
+                    raise FileError(
+                        f"{path.name}, row {done + at + 1}: {extent(row)} cells under a header of {width}; "
+                        "put quotation marks around any cell that holds the separator."
+                    )
+            if len(columns[0]) > (first := max(skipped - done, 0)):
+                yield [values[first:] for values in columns]
+            done += len(columns[0])
+            if len(unfinished) > MAX_ROW_CHARACTERS:
+                break
+        if unfinished:
+            raise FileError(f"{path.name}, row {done + 1}: a quotation mark is not closed; close it or remove it.")
 
     return scan
 
@@ -84,16 +81,16 @@ def _split(text: str, separator: str, width: int, indices: Sequence[int]) -> _Sp
     unfinished = last.text.removesuffix(ending)
     if not uneven:
         return _Split(columns, {}, unfinished)
+    # The uneven rows are filled up to one width, parsed again, and put back in their places.
     widest = max(width, *(row.actual_columns for row in uneven))
     filled = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in uneven)
     cells, _ = _parse(filled, separator, widest, range(widest))
     places, added, even = np.array([row.number - 1 for row in uneven]), np.arange(len(uneven)), len(columns[0])
     order = arrays.from_numpy(np.insert(np.arange(even), places - added, even + added))
     columns = [pa.concat_arrays([values, cells[at]]).take(order) for values, at in zip(columns, indices, strict=True)]
-    rows = zip(uneven, zip(*(values.to_pylist() for values in cells), strict=True), strict=True)
-    return _Split(
-        columns, {row.number - 1: list(map(as_cell, at[: row.actual_columns])) for row, at in rows}, unfinished
-    )
+    rows = zip(uneven, *(values.to_pylist() for values in cells), strict=True)
+    by_place: dict[int, Row] = {row.number - 1: list(map(as_cell, own[: row.actual_columns])) for row, *own in rows}
+    return _Split(columns, by_place, unfinished)
 
 
 def _parse(text: str, separator: str, width: int, indices: Sequence[int]) -> tuple[Batch, list[csv.InvalidRow]]:

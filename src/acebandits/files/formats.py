@@ -18,8 +18,8 @@ from acebandits.files.source import Batch, Source
 _PARQUET_ROWS_AT_ONCE = 20_000
 
 
-def open_sheets(path: Path, sheet: str | None) -> dict[str, tuple[Source, int]]:
-    """The named sheet, or else the visible ones that hold numbers. For each, its rows and its header's position."""
+def open_sheets(path: Path, sheet: str | None) -> dict[str, Source]:
+    """The named sheet, or else the visible ones that hold numbers."""
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     def read(name: str) -> list[Row]:
@@ -30,10 +30,8 @@ def open_sheets(path: Path, sheet: str | None) -> dict[str, tuple[Source, int]]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            if sheet is not None:
-                require(
-                    sheet in names, f"{path.name} has no sheet {sheet!r}; {suggestion(sheet, names)}", NotFoundError
-                )
+            if sheet is not None and sheet not in names:
+                raise NotFoundError(f"{path.name} has no sheet {sheet!r}; {suggestion(sheet, names)}")
             shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             sheets = {name: read(name) for name in ([sheet] if sheet else shown or names)}
     except CalamineError as error:
@@ -44,15 +42,14 @@ def open_sheets(path: Path, sheet: str | None) -> dict[str, tuple[Source, int]]:
     return {name: _under_header(rows) for name, rows in (numeric or filled).items()}
 
 
-def _under_header(rows: list[Row]) -> tuple[Source, int]:
+def _under_header(rows: list[Row]) -> Source:
     at = header_position(rows)
-    return Source.of_rows(column_names(rows, at), rows[at + 1 :]), at
+    return Source.of_rows(column_names(rows, at), rows[at + 1 :], first_row=at + 2)
 
 
 def open_json_lines(path: Path) -> Source:
     """Held in memory, since any line may bring a new column."""
-    tables: list[pa.Table] = []
-    dates: set[str] = set()
+    tables, dates = list[pa.Table](), set[str]()
     for text in blocks(path, newline=None):
         table = _parse_json(text, dates)
         if table is None:
@@ -67,7 +64,7 @@ def open_json_lines(path: Path) -> Source:
             columns = {name: table[name].chunk(0) for name in table.column_names}
             yield [columns.get(header[index], pa.nulls(len(table))) for index in indices]
 
-    return Source(header, scan)
+    return Source(header, scan, has_point=True)
 
 
 def _parse_json(text: str, dates: set[str]) -> pa.Table | None:
@@ -116,7 +113,7 @@ def open_parquet(path: Path) -> Source:
                 yield [_unpacked(batch.column(name)) for name in names]
 
     require(len(set(header)) == len(header) > 0, f"{path.name} needs columns, each with its own name.", FileError)
-    return Source(header, scan)
+    return Source(header, scan, has_point=True)
 
 
 def _unpacked(values: arrays.Values) -> arrays.Values:

@@ -14,7 +14,7 @@ def extent(row: Row) -> int:
 
 
 def is_wordy(row: Row) -> bool:
-    return not any(map(possible_marks, row))
+    return not any(map(possible_marks, set(row)))
 
 
 def header_position(rows: Sequence[Row]) -> int:

@@ -76,6 +76,7 @@ UNITS = [
 # In totals these may name an account or a mailing. Among events, one whose values repeat tells the units apart.
 EVENT_UNITS = [*_joined("client device cookie contact person member", "id"), "email", "email_address", "recipient"]
 EVENT_UNITS += ["id", "session_id"]
+NOT_DATA = {*PERIODS, *UNITS[0], *UNITS[1], "id", "index", "note", "notes", "comment", "comments"}
 IDS = ["id", "decision_id"]
 PROPENSITIES = ["probability", "prob", "propensity", "propensity_score", "pscore"]
 PROPENSITIES += ["action_prob", "action_probability", "logging_probability", "label_probability"]
@@ -97,15 +98,25 @@ PER_VISITOR = ["revenue_per_visitor", "revenue_per_user", "revenue_per_session",
 RATES = ["rate", "conversion_rate", "conv_rate", "success_rate", "click_rate", "click_through_rate"]
 RATES += ["open_rate", "ctr", "cvr", "cr", "probability", "p"]
 SUCCESSES = "successes conversions clicks purchases orders signups sign_ups opens wins transactions"
-SUCCESS = "success conversion click purchase"
+SUCCESS = ["success", "conversion", "click", "purchase"]
 # These say whether one person did something.
-FLAGS = _joined("- is has", "converted clicked purchased opened") + _joined("is has did", SUCCESS + " convert")
+FLAGS = _joined("- is has", "converted clicked purchased opened") + _joined(
+    "is has did", " ".join([*SUCCESS, "convert"])
+)
 METRICS = {
-    "successes": [*_joined(_COUNT, SUCCESSES), *_joined("- total of", SUCCESS), *FLAGS, "link_clicks"],
+    "successes": [*_joined(_COUNT, SUCCESSES), *_joined("- total of", " ".join(SUCCESS)), *FLAGS, "link_clicks"],
     "revenue": [*_joined(_COUNT, "revenue"), *PER_VISITOR],
     "mean": ["mean", "means", "average", "avg", "mu", "mean_reward", "average_reward", *RATES],
     "reward": ["reward", "rewards", "outcome", "rating", "stars", "score", "value", "payoff"],
 }
+KINDS = {name: kind for kind, usual in METRICS.items() for name in usual}
+# Names such as "Website purchases" and "Ad impressions", but not "Cost per click".
+_ENDING = r"(?!(.*_)?(per|cost|avg|average|mean)_).+_({})"
+_OTHER_SUCCESSES = re.compile(
+    _ENDING.format("|".join([*SUCCESSES.split(), *SUCCESS, "leads", "installs", "converters", "placed_order"]))
+    + "|results|key_events|leads|installs|converters"
+)
+_OTHER_TRIALS = re.compile(_ENDING.format("|".join(f"{EXPOSED} visitors users recipients deliveries".split())))
 # In a log with no other results, these are results of which less is better.
 COSTS = ["cost", "loss", "label_cost"]
 VOTES = [{"unfunny": 1.0, "somewhat_funny": 2.0, "funny": 3.0}, {"false": 0.0, "true": 1.0}, {"no": 0.0, "yes": 1.0}]
@@ -117,6 +128,14 @@ LOGGED_REWARDS = [["reward"], ["click", "clicked", "conversion", "converted", "o
 # Followed by an arm's name. The cell is blank if the arm was unavailable, and 0 if the policy passed it over.
 ARM_PREFIX = "probability:"
 CONTEXT_PREFIX = "context:"
+
+
+def ends_in_successes(column: str) -> bool:
+    return "%" not in column and bool(_OTHER_SUCCESSES.fullmatch(column_key(column)))
+
+
+def ends_in_trials(column: str) -> bool:
+    return bool(_OTHER_TRIALS.fullmatch(column_key(column)))
 
 
 def choices(option: str, values: Iterable[str]) -> str:
@@ -143,10 +162,9 @@ def after_prefix(prefix: str, column: str) -> str:
 
 def usual_type(column: str, in_log: bool = False) -> type | None:
     """How a column of this name is likely to be read: as float, as str, or not at all."""
-    key = column_key(column)
-    numbers, texts = [COSTS, *TRIALS, *METRICS.values()], [*LOGGED_ARMS, *ARMS[:2]]
+    key, texts = column_key(column), [*LOGGED_ARMS, *ARMS[:2], *([IDS, *UNITS] if in_log else [])]
     if key in PROPENSITIES or after_prefix(ARM_PREFIX, column):
         return float if in_log else None
-    if any(key in names for names in numbers):
+    if any(key in names for names in (KINDS, COSTS, *TRIALS)):
         return float
-    return str if any(key in names for names in texts + ([IDS, *UNITS] if in_log else [])) else None
+    return str if any(key in names for names in texts) else None

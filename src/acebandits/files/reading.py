@@ -4,16 +4,13 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acebandits.errors import FileError, LimitError, NotFoundError, require
 from acebandits.files.cells import MARKS
 from acebandits.files.names import choices, usual_type
+from acebandits.files.notation import Notation
 from acebandits.files.table import Table
 from acebandits.limits import MAX_FILE_BYTES, MAX_WORKBOOK_BYTES
-
-if TYPE_CHECKING:
-    from acebandits.files.source import Source
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -38,24 +35,23 @@ def read_sheets(
     # Arrow takes a tenth of a second to import, and most commands read no file.
     from acebandits.files import delimited, formats
 
-    def table(source: "Source", first_row: int, has_decimal_point: bool, part: str = "") -> Table:
-        source.keep(list(map(kept_as, source.header)))
-        return Table.of(file.name + part, source, first_row, decimal, has_decimal_point)
-
     require(decimal in (None, *MARKS), f"the decimal mark is {decimal!r}; give '.' or ','.")
     file = _checked(path)
     suffix = file.suffix.lower()
+    require(sheet is None or suffix in _WORKBOOKS, f"{file.name} has no sheets; leave out `sheet=`.")
     if suffix in _WORKBOOKS:
-        sheets = formats.open_sheets(file, sheet)
-        parts = {name: f" ({name})" if len(sheets) > 1 else "" for name in sheets}
-        return {name: table(source, at + 2, False, parts[name]) for name, (source, at) in sheets.items()}
-    require(sheet is None, f"{file.name} has no sheets; leave out `sheet=`.")
-    if suffix in (".parquet", ".pq"):
-        return {"": table(formats.open_parquet(file), 1, True)}
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return {"": table(formats.open_json_lines(file), 1, True)}
-    source, header_at, separator = delimited.open_delimited(file)
-    return {"": table(source, header_at + 2, separator == ",")}
+        sources = formats.open_sheets(file, sheet)
+    elif suffix in (".parquet", ".pq"):
+        sources = {"": formats.open_parquet(file)}
+    elif suffix in (".jsonl", ".ndjson", ".json"):
+        sources = {"": formats.open_json_lines(file)}
+    else:
+        sources = {"": delimited.open_delimited(file)}
+    tables = {}
+    for name, source in sources.items():
+        title = f"{file.name} ({name})" if len(sources) > 1 else file.name
+        tables[name] = Table.of(title, source, Notation.of(source, decimal), list(map(kept_as, source.header)))
+    return tables
 
 
 def _checked(path: str | os.PathLike[str]) -> Path:

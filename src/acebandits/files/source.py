@@ -1,14 +1,13 @@
 """The cells under a header, whatever the format. They come in batches, so only the columns in use take memory."""
 
+import math
 import re
 from array import array
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 
 from acebandits.files import arrays
 from acebandits.files.arrays import Values
@@ -16,42 +15,32 @@ from acebandits.files.cells import SAMPLE_ROWS, Cell, Row, as_cell, label
 from acebandits.jit.arrays import Floats, Ints
 
 # Consecutive rows, as an array for each column.
-Batch = list[Values]
+Batch = Sequence[Values]
 # One pass over a file, which gives the columns at these positions.
-Scan = Callable[[Sequence[int]], Iterator[Batch]]
+Scan = Callable[[Sequence[int]], Iterable[Batch]]
 # Some rows of a source, and for each new column: the position of one of its own, a constant, or a number for each row.
 Part = tuple["Source", Ints, Sequence[int | str | Floats]]
 
 
-class Column(NamedTuple):
-    """Row i holds `cells[codes[i]]`, so that text which repeats is stored and parsed once."""
-
-    cells: list[Cell]
-    codes: np.ndarray
-
-
-class Survey(NamedTuple):
-    """What the first pass over every row finds."""
-
-    is_blank: np.ndarray  # a repeat of the header counts as blank: exports get joined end to end
-    words: dict[int, str]  # by position, a cell that matches the pattern
-
-
 class Source:
-    """Arguments named `rows` are positions under the header, from 0 and in order."""
+    """Arguments named `rows` are positions under the header, from 0 and in order.
 
-    def __init__(self, header: Sequence[Cell], scan: Scan) -> None:
+    `first_row` is the number that a spreadsheet shows beside the first. `has_point` says that the format, such as
+    JSON, has a decimal point.
+    """
+
+    def __init__(self, header: Sequence[Cell], scan: Scan, first_row: int = 1, has_point: bool = False) -> None:
         self.header, self._scan = [label(cell) for cell in header], scan
+        self.first_row, self.has_point = first_row, has_point
+        self._held: dict[int, Sequence[Values]] = {}
         # These grow in place, where joining Arrow's pieces would hold every number twice.
         self._numbers: dict[int, array[float]] = {}
-        self._texts: dict[int, list[Values]] = {}
-        self._latest: dict[int, list[Values]] = {}
-        self._last_batch: tuple[int, Batch] | None = None  # after the position of its first row
+        self._last_start, self._last_batch = math.inf, list[Values]()
 
     @classmethod
-    def of_rows(cls, header: Sequence[Cell], rows: Sequence[Row]) -> "Source":
+    def of_rows(cls, header: Sequence[Cell], rows: Sequence[Row], first_row: int = 1) -> "Source":
         columns = [arrays.from_cells(row[at] for row in rows) for at in range(len(header))]
-        return cls(header, lambda indices: iter([[columns[index] for index in indices]]))
+        return cls(header, lambda indices: [[columns[index] for index in indices]], first_row)
 
     @classmethod
     def stacked(cls, header: Sequence[str], parts: Sequence[Part]) -> "Source":
@@ -68,123 +57,92 @@ class Source:
 
         return cls(header, scan)
 
-    def hold(self) -> None:
-        """Keep every cell in memory, for a file that would otherwise be read once for each of its columns."""
-        batches = list(self._scan(range(len(self.header))))
-        self._scan = lambda indices: ([batch[index] for index in indices] for batch in batches)
-
     @cached_property
-    def sample(self) -> list[Row]:
-        """The first rows."""
-        tops = ([values[:SAMPLE_ROWS] for values in batch] for batch in self._scan(range(len(self.header))))
-        return list(islice(chain.from_iterable(map(_as_rows, tops)), SAMPLE_ROWS))
+    def head(self) -> list[Row]:
+        return self.rows(np.arange(SAMPLE_ROWS))
 
-    def keep(self, kinds: Sequence[type | None]) -> None:
-        """Have the survey keep each column as float, as str, or not at all. One not kept takes a pass of its own."""
-        self._numbers = {index: array("d") for index, kind in enumerate(kinds) if kind is float}
-        self._texts = {index: [] for index, kind in enumerate(kinds) if kind is str}
+    def survey(
+        self, kinds: Sequence[type | None], mark: str | None, pattern: re.Pattern[str], ignored: Collection[str] = ()
+    ) -> tuple[Ints, dict[int, str]]:
+        """The first pass. It gives the rows that are not blank and, by row, a cell that matches the pattern.
 
-    def survey(self, lead: int, pattern: re.Pattern[str], ignored: Collection[str]) -> Survey:
-        """Called once, before any column is read. `lead` is the first column in use."""
+        `kinds` says whether to keep each column as float, as str, or not at all, which would take a pass of its own.
+        """
+        texts: dict[int, list[Values]] = {index: [] for index, kind in enumerate(kinds) if kind is str}
+        numbers = {index: array("d") for index, kind in enumerate(kinds) if kind is float}
         blank, words, start = [np.zeros(0, bool)], dict[int, str](), 0
         for batch in self._scan(range(len(self.header))):
-            is_empty = arrays.equals(batch[lead], "").any() and _rows_equal(batch, [""] * len(batch))
-            blank.append(is_empty | _rows_equal(batch, self.header))
+            # A repeat of the header counts as blank, since exports get joined end to end.
+            blank.append(arrays.rows_equal(batch, [""] * len(batch)) | arrays.rows_equal(batch, self.header))
             for index, values in enumerate(batch):
-                if index in self._texts:
-                    self._texts[index].append(values)
-                if not self._kept_as_numbers(index, values) and arrays.is_text(values):
-                    found = arrays.search(values, pattern.pattern)
-                    words |= {start + at: word for at, word in found if pattern.fullmatch(word) and word not in ignored}
-            self._last_batch = start, batch
+                if index in texts:
+                    texts[index].append(values)
+                if index in numbers and (piece := arrays.bare_numbers(values, mark)) is not None:
+                    numbers[index].frombytes(piece.tobytes())
+                else:
+                    numbers.pop(index, None)
+                    words |= {start + at: word for at, word in arrays.search(values, pattern) if word not in ignored}
+            self._last_start, self._last_batch = start, list(batch)
             start += len(batch[0])
-        return Survey(np.concatenate(blank), words)
+        self._held, self._numbers = dict(texts), numbers
+        return np.flatnonzero(~np.concatenate(blank)), words
+
+    def hold(self, indices: Iterable[int]) -> None:
+        """Keep these columns in memory, in one pass for them all."""
+        if missing := [index for index in indices if index not in self._held]:
+            self._held |= zip(missing, zip(*self._scan(missing), strict=True), strict=True)
 
     def rows(self, rows: Ints) -> list[Row]:
-        return [row for batch in self._batches(range(len(self.header)), rows) for row in _as_rows(batch)]
+        batches = self._batches(range(len(self.header)), rows)
+        columns = ([map(as_cell, values.to_pylist()) for values in batch] for batch in batches)
+        return [row for cells in columns for row in zip(*cells, strict=True)]
 
-    def column(self, index: int, rows: Ints) -> Column:
+    def column(self, index: int, rows: Ints) -> tuple[list[Cell], Ints]:
+        """The distinct cells, and which of them each row holds. Text that repeats is thus parsed once."""
         seen: dict[Cell, int] = {}
-        codes, start = np.empty(len(rows), dtype=np.int32), 0
-        for values in self.pieces(index, rows):
+        codes = array("i")
+        for values in self._pieces(index, rows):
             coded = values.dictionary_encode(null_encoding="encode")
             known = [seen.setdefault(as_cell(value), len(seen)) for value in coded.dictionary.to_pylist()]
-            codes[start : start + len(values)] = np.array(known, dtype=np.int32)[arrays.to_numpy(coded.indices)]
-            start += len(values)
-        return Column(list(seen), codes)
+            codes.frombytes(np.array(known, dtype=np.int32)[arrays.to_numpy(coded.indices)].tobytes())
+        return list(seen), np.frombuffer(codes, np.int32)
 
-    def texts(self, index: int, rows: Ints) -> Iterator[str]:
-        """A column as text, in a form that is good only for telling which cells are the same."""
-        return chain.from_iterable(map(_as_texts, self.pieces(index, rows)))
+    def hashes(self, index: int, rows: Ints) -> Ints:
+        """Of each cell's text, and 0 if it is empty. Two of ten million share one in about one file in 400,000."""
+        texts = chain.from_iterable(map(arrays.as_texts, self._pieces(index, rows)))
+        return np.fromiter(map(hash, texts), np.int64, len(rows))
 
     def bare_numbers(self, index: int, rows: Ints, mark: str | None) -> Floats | None:
-        """The quick way to a column of numbers, if they need no parsing of ours. An empty cell is NaN."""
-        if mark == "." and index in self._numbers:
-            kept = np.frombuffer(self._numbers[index])
-            if len(rows) == len(kept):
-                return kept
-            del self._numbers[index]  # or the column would be in memory twice
-            return kept[rows]
-        numbers, start = np.empty(len(rows)), 0
-        for values in self.pieces(index, rows):
+        """The quick way to a column of numbers, if they need no parsing of ours. `mark` is as in the survey."""
+        if index in self._numbers:
+            if len(rows) == len(self._numbers[index]):
+                return np.frombuffer(self._numbers[index])
+            return np.frombuffer(self._numbers.pop(index))[rows]  # or the column would be in memory twice
+        numbers = array("d")
+        for values in self._pieces(index, rows):
             if (piece := arrays.bare_numbers(values, mark)) is None:
                 return None
-            numbers[start : start + len(piece)] = piece
-            start += len(piece)
-        return numbers
+            numbers.frombytes(piece.tobytes())
+        return np.frombuffer(numbers)
 
-    def pieces(self, index: int, rows: Ints) -> Iterator[Values]:
-        if index not in self._texts | self._latest and not self._is_in_last_batch(rows):
-            self._latest.clear()  # first, or two columns would be in memory at once
-            self._latest[index] = [values for [values] in self._scan([index])]
-        kept = (self._texts | self._latest).get(index)
-        batches = self._batches([index], rows) if kept is None else _picked(([values] for values in kept), rows)
-        return (arrays.simplified(values) for [values] in batches)
-
-    def _kept_as_numbers(self, index: int, values: Values) -> bool:
-        if index in self._numbers:
-            if (numbers := arrays.bare_numbers(values, ".")) is not None:
-                self._numbers[index].frombytes(numbers.tobytes())
-                return True
-            del self._numbers[index]
-        return False
-
-    def _is_in_last_batch(self, rows: Ints) -> bool:
-        return self._last_batch is not None and bool(np.all(rows[:1] >= self._last_batch[0]))
+    def _pieces(self, index: int, rows: Ints) -> Iterator[Values]:
+        self.hold([index])
+        return (arrays.simplified(values) for [values] in self._batches([index], rows))
 
     def _batches(self, indices: Sequence[int], rows: Ints) -> Iterator[Batch]:
-        if self._last_batch and self._is_in_last_batch(rows):
-            start, batch = self._last_batch
-            return _picked(iter([[batch[index] for index in indices]]), rows - start)
-        return _picked(self._scan(indices), rows)
-
-
-def _picked(batches: Iterator[Batch], rows: Ints) -> Iterator[Batch]:
-    """The batches with only these rows."""
-    start = 0
-    for batch in batches:
-        size = len(batch[0])
-        within = rows[slice(*np.searchsorted(rows, [start, start + size]))] - start
-        if len(within):
-            yield batch if len(within) == size else [values.take(arrays.from_numpy(within)) for values in batch]
-        start += size
-
-
-def _as_rows(batch: Batch) -> Iterator[Row]:
-    return zip(*(map(as_cell, values.to_pylist()) for values in batch), strict=True)
-
-
-def _as_texts(values: Values) -> list[str]:
-    is_exact = arrays.is_text(values) or pa.types.is_integer(values.type) or pa.types.is_null(values.type)
-    texts = values.cast(pa.string()) if is_exact else arrays.from_cells(values.to_pylist())
-    return list(arrays.trimmed(texts).to_pylist())
-
-
-def _rows_equal(batch: Batch, cells: Sequence[str]) -> np.ndarray:
-    """For each row, whether it holds just these cells."""
-    same = np.ones(len(batch[0]), dtype=bool)
-    for values, cell in zip(batch, cells, strict=True):
-        same &= arrays.equals(values, cell)
-        if not same.any():
-            break
-    return same
+        """These columns in these rows, from memory if they are there."""
+        start, batches = 0, self._scan(indices)
+        if all(index in self._held for index in indices):
+            batches = zip(*(self._held[index] for index in indices), strict=True)
+        elif np.all(rows[:1] >= self._last_start):
+            start, batches = int(self._last_start), [[self._last_batch[index] for index in indices]]
+        for batch in batches:
+            size = len(batch[0])
+            first, end = np.searchsorted(rows, [start, start + size])
+            if end - first == size:
+                yield batch
+            elif end > first:
+                yield [values.take(arrays.from_numpy(rows[first:end] - start)) for values in batch]
+            if end == len(rows):
+                return
+            start += size

@@ -8,29 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from acebandits.errors import FileError, NotFoundError, require, suggestion
-from acebandits.files.cells import (
-    MARKS,
-    SAMPLE_ROWS,
-    Cell,
-    as_answers,
-    as_cell,
-    is_failed_formula,
-    is_missing,
-    label,
-    normal,
-    number,
-    possible_marks,
-    unit,
-)
+from acebandits.files.cells import SAMPLE_ROWS, Cell, as_cell, is_failed_formula, label, normal, number
 from acebandits.files.data_rows import data_rows
 from acebandits.files.headers import extent, is_wordy
 from acebandits.files.names import column_key
+from acebandits.files.notation import Notation
 from acebandits.jit.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from acebandits.files.source import Source
 
 Filters = Mapping[str, Any] | Iterable[str] | str
+_MOST_ROWS_NAMED = 5
 
 
 class Labels(NamedTuple):
@@ -45,23 +34,25 @@ class Table:
     """Some rows of a file. A column is converted only when asked for, so the others may hold anything."""
 
     name: str
-    left_out: tuple[str, ...]  # where the totals and stray lines were, such as "shop.csv, row 9"
+    left_out: tuple[str, ...]  # where the totals and notes were, such as "shop.csv, row 9"
     _source: "Source"
     _rows: Ints
     _place: Callable[[int], str]  # of a row of the source
-    _decimal: str | None
-    _has_decimal_point: bool
+    _notation: Notation
+    filtered: tuple[str, ...] = ()  # the columns by which rows were picked
 
     @classmethod
-    def of(cls, name: str, source: "Source", first: int, decimal: str | None, point: bool, line: str = "row") -> Self:
-        """`first` is the number of the first row. `point` says that the format, such as JSON, has a decimal point."""
+    def of(
+        cls, name: str, source: "Source", notation: Notation, kinds: Sequence[type | None] = (), line: str = "row"
+    ) -> Self:
+        """The source's rows of data. `kinds` is as in `Source.survey`."""
 
         def place(at: int) -> str:
-            return f"{name}, {line} {at + first}"
+            return f"{name}, {line} {at + source.first_row}"
 
-        rows, left_out = data_rows(place, source)
+        rows, left_out = data_rows(source, kinds, notation.mark, place)
         require(len(rows), f"{name} has no rows under its header; add some.", FileError)
-        return cls(name, tuple(map(place, left_out.tolist())), source, rows, place, decimal, point)
+        return cls(name, tuple(map(place, left_out.tolist())), source, rows, place, notation)
 
     @staticmethod
     def stacked(name: str, header: Sequence[str], parts: Sequence[tuple["Table", Sequence[Any]]]) -> "Table":
@@ -70,10 +61,9 @@ class Table:
         """
         tables = [table for table, _ in parts]
         first, starts = tables[0], np.cumsum([0, *map(len, tables)])
-        marks = {table._shown_mark for table in dict.fromkeys(tables)} - {None}
-        require(len(marks) < 2, f"{name} differ in their decimal marks; save them alike.", FileError)
-        if first in tables[1:]:
-            first._source.hold()
+        given, shown, has_point = zip(*(table._notation for table in tables), strict=True)
+        require(len({*shown} - {None}) < 2, f"{name} differ in their decimal marks; save them alike.", FileError)
+        notation = Notation(given[0], next(filter(None, shown), None), all(has_point))
 
         def place(at: int) -> str:
             part = int(np.searchsorted(starts, at, "right")) - 1
@@ -84,8 +74,8 @@ class Table:
 
         contents = [(table._source, table._rows, [content(table, new) for new in columns]) for table, columns in parts]
         left_out = tuple(dict.fromkeys(row for table in tables for row in table.left_out))
-        source, point = first._source.stacked(header, contents), all(table._has_decimal_point for table in tables)
-        return Table(name, left_out, source, np.arange(starts[-1]), place, first._decimal, point)
+        source = first._source.stacked(header, contents)
+        return Table(name, left_out, source, np.arange(starts[-1]), place, notation, first.filtered)
 
     def turned(self, corner: str, column: str | None) -> "Table":
         """Rows for columns, under the cells of this column or of the first. `corner` heads what was the header."""
@@ -93,8 +83,7 @@ class Table:
         lead = self._index(column) if column else next(at for at, line in enumerate(lines) if extent(line))
         # That column, and any of remarks, become blank rows.
         rows = [[""] * len(line) if extent(line) > 1 and is_wordy(line[1:]) else line for line in lines]
-        source = self._source.of_rows([corner, *lines[lead][1:]], rows)
-        return Table.of(self.name, source, 1, self._decimal, self._has_decimal_point, "column")
+        return Table.of(self.name, self._source.of_rows([corner, *lines[lead][1:]], rows), self._notation, (), "column")
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -105,8 +94,9 @@ class Table:
 
     def column(self, name: str) -> str:
         """The column that a user means by `name`, whatever its case and punctuation."""
-        matches = [column for column in self.columns if column == name] or self.matching([name])
-        require(matches, f"{self.name} has no column {name!r}; {suggestion(name, self.columns)}", NotFoundError)
+        matches = [name] * self.columns.count(name) or self.matching([name])
+        if not matches:
+            raise NotFoundError(f"{self.name} has no column {name!r}; {suggestion(name, self.columns)}")
         require(len(matches) == 1, f"{self.name} has {len(matches)} columns named {name!r}; rename one.", FileError)
         return matches[0]
 
@@ -115,61 +105,41 @@ class Table:
         keys = set(map(column_key, names))
         return [column for column in self.columns if column_key(column) in keys]
 
-    def sample(self, column: str | None = None) -> list[Cell]:
-        """Cells near the top of the file, to judge a column by. By default, those of the first column in use."""
-        top = self._source.sample
-        rows = [top[at] for at in self._rows[:SAMPLE_ROWS].tolist() if at < len(top)] or top
-        indices = [self._index(column)] if column else range(len(self._source.header))
-        return next(filter(extent, ([row[index] for row in rows] for index in indices)), [""] * len(rows))
+    def hold(self) -> None:
+        """Keep every cell in memory, for a file that would otherwise be read once for each of its columns."""
+        self._source.hold(range(len(self._source.header)))
+
+    def sample(self, column: str | None = None) -> Sequence[Cell]:
+        """The first cells of a column, to judge it by. By default, of the first that has any."""
+        return self._samples[self._index(column)] if column else next(filter(extent, self._samples))
 
     def keep(self, wanted: np.ndarray) -> Self:
         """The rows where a mask is true."""
-        return replace(self, _rows=self._rows[wanted])
+        return self if wanted.all() else replace(self, _rows=self._rows[wanted])
 
     def where(self, filters: Filters) -> Self:
         """The rows that match {column: value} or ["column=value", ...]. A column may be given twice."""
+        allowed: dict[str, list[str]] = {}
+        for column, value in _conditions(filters):
+            allowed.setdefault(self.column(column), []).append(label(as_cell(value)))
         table = self
-        for column, values in self.conditions(filters).items():
+        for column, values in allowed.items():
             names, codes = table.labels(column, blank=True)
             wanted = np.zeros(len(names), dtype=bool)
             for value in values:
-                matches = _matches(names, value)
-                require(
-                    matches,
-                    f"no row of {self.name} has {column} = {value!r}; {suggestion(value, names)}",
-                    NotFoundError,
-                )
+                if not (matches := _matches(names, value)):
+                    raise NotFoundError(f"no row of {self.name} has {column} = {value!r}; {suggestion(value, names)}")
                 wanted[matches] = True
-            table = table.keep(wanted[codes])
+            table = replace(table.keep(wanted[codes]), filtered=(*table.filtered, column))
         return table
-
-    def conditions(self, filters: Filters) -> dict[str, list[str]]:
-        """The values that `filters` allow in each column."""
-        pairs: list[tuple[str, Any]] = []
-        if isinstance(filters, Mapping):
-            for column, given in filters.items():
-                values = given if isinstance(given, list | tuple | set) else [given]
-                require(values, f"no value of {column!r} is allowed, so no row would be kept; give at least one.")
-                pairs += [(column, value) for value in values]
-        else:
-            for text in [filters] if isinstance(filters, str) else filters:
-                column, equals, value = text.partition("=")
-                require(equals, f"{text!r} does not pick rows; write it as column=value.")
-                pairs.append((column.strip(), value))
-        allowed: dict[str, list[str]] = {}
-        for column, value in pairs:
-            allowed.setdefault(self.column(column), []).append(label(as_cell(value)))
-        return allowed
 
     def labels(self, column: str, *, blank: bool = False) -> Labels:
         """A column as text, so 007 and NA stay. Empty cells and failed formulas are errors unless `blank`."""
         cells, codes = self._source.column(self._index(column), self._rows)
         seen: dict[str, int] = {}
-        texts = (normal(label(cell)) for cell in cells)
-        codes = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int64)[codes]
-        if "" in seen and not blank:
-            self.check(codes != seen[""], column, "fill it in or remove the row")
+        codes = np.array([seen.setdefault(normal(label(cell)), len(seen)) for cell in cells], dtype=np.int64)[codes]
         if not blank:
+            self.check(codes != seen.get("", -1), column, "fill it in or remove the row")
             self.check(~np.array(list(map(is_failed_formula, seen)), dtype=bool)[codes], column, "mend its formula")
         return Labels(tuple(seen), codes)
 
@@ -186,10 +156,10 @@ class Table:
         With `counts` they must be whole and not negative, which also settles what 1,234 means.
         """
         index = self._index(column)
-        mark = self._decimal or self._shown_mark or ("." if self._has_decimal_point else None)
-        values = self._source.bare_numbers(index, self._rows, mark)
+        values = self._source.bare_numbers(index, self._rows, self._notation.mark)
         if values is None or (counts and np.any(values > np.floor(values))):
-            values = self._parsed(column, counts)
+            cells, codes = self._source.column(index, self._rows)
+            values = self._notation.parse(cells, counts, lambda ok, fix: self.check(ok[codes], column, fix))[codes]
         self.check(~np.isinf(values), column, "give a finite number")
         if not blank:
             self.check(~np.isnan(values), column, "give a number or remove the row")
@@ -197,32 +167,38 @@ class Table:
             self.check(~((values < 0) | (values % 1 > 0)), column, "give a count: a whole number, 0 or more")
         return values
 
-    def repeats(self, column: str) -> np.ndarray:
-        """For each row, whether an earlier one has the same text in this column. An empty cell is no repeat."""
-        if (numbers := self._source.bare_numbers(self._index(column), self._rows, ".")) is not None:
-            numbers = np.sort(numbers)  # Texts that differ as numbers differ, and NaN equals nothing.
-            if np.all(numbers[1:] != numbers[:-1]):
-                return np.zeros(len(self), dtype=bool)
-        # Hashes take a tenth of the memory. Two of ten million texts share one in about one file in 400,000.
-        texts = self._source.texts(self._index(column), self._rows)
-        hashes = np.fromiter(map(hash, texts), np.int64, len(self))
-        is_repeat = hashes != hash("")
-        ordered = hashes[is_repeat]
-        ordered.sort()
-        if np.all(ordered[1:] != ordered[:-1]):
-            return np.zeros(len(self), dtype=bool)
-        is_repeat[np.unique(hashes, return_index=True)[1]] = False
-        return np.asarray(is_repeat)
+    def first_rows(self, column: str) -> Ints | None:
+        """For each row, the first that has the same id in this column. None if no id repeats. A blank is no id."""
+        index = self._index(column)
+        numbers = self._source.bare_numbers(index, self._rows, self._notation.mark)
+        if numbers is not None and _all_differ(numbers):  # Texts that differ as numbers differ. NaN equals nothing.
+            return None
+        hashes = self._source.hashes(index, self._rows)  # They take a tenth of the memory of labels.
+        if _all_differ(hashes[hashes != 0]):
+            return None
+        _, firsts, ids = np.unique(hashes, return_index=True, return_inverse=True)
+        return np.where(hashes == 0, np.arange(len(self)), firsts[ids])
+
+    def check_distinct(self, column: str, remedy: str) -> None:
+        if (firsts := self.first_rows(column)) is not None:
+            self.check(firsts == np.arange(len(self)), column, remedy)
 
     def place(self, position: int) -> str:
         """The file, and the number that a spreadsheet shows beside the row at this position."""
         return self._place(int(self._rows[position]))
 
+    def note(self, *remarks: str) -> str:
+        """A sentence on how the table was read, for the user to check."""
+        if places := [place.removeprefix(f"{self.name}, ") for place in self.left_out]:
+            shown = places if len(places) <= _MOST_ROWS_NAMED else [*places[:_MOST_ROWS_NAMED], "..."]
+            remarks += (f"left out the totals or notes in {', '.join(shown)}",)
+        return f"Read {len(self):,} row{'s' if len(self) > 1 else ''} of {self.name}: {'; '.join(remarks)}."
+
     def check(self, is_fine: np.ndarray, column: str, remedy: str) -> None:
         """Raise an error that names the first row where `is_fine` is false, and its value in `column`."""
         if not is_fine.all():
             position = int(is_fine.argmin())
-            (cell,), _ = self._source.column(self._index(column), self._rows[position : position + 1])
+            cell = self._source.rows(self._rows[[position]])[0][self._index(column)]
             shown = "empty" if cell == "" else repr(label(cell)[:60])
             raise FileError(f"{self.place(position)}: {column} is {shown}; {remedy}.")
 
@@ -230,58 +206,31 @@ class Table:
         return self._source.header.index(self.column(column))
 
     @cached_property
-    def _shown_mark(self) -> str | None:
-        """The decimal mark, if the file's first rows show it and agree."""
-        readings = (possible_marks(cell) for row in self._source.sample for cell in row)
-        shown = {marks[0] for marks in readings if len(marks) == 1}
-        return shown.pop() if len(shown) == 1 else None
-
-    def _parsed(self, column: str, counts: bool) -> Floats:
-        cells, codes = self._source.column(self._index(column), self._rows)
-        cells = as_answers(cells)
-        missing = np.array([is_missing(cell) for cell in cells], dtype=bool)
-        readings = {
-            mark: np.array([number(cell, mark) for cell in cells], dtype=float) for mark in self._decimal or MARKS
-        }
-        unread = {mark: np.isnan(values) & ~missing for mark, values in readings.items()}
-        mark = min(readings, key=lambda mark: (unread[mark].sum(), mark != self._shown_mark))
-        self.check(~unread[mark][codes], column, f"give a number such as 1234{mark}5")
-        if len(readings) == 2 and not any(cells.any() for cells in unread.values()):
-            agree = missing | (readings["."] == readings[","])
-            if not agree.all():
-                settled = self._settled_mark(cells, readings, counts)
-                if settled is None:
-                    remedy = 'that could be thousands or decimals, so give `decimal="."` or `decimal=","`'
-                    self.check(agree[codes], column, remedy)
-                mark = settled or mark
-        self._check_units(column, cells, codes, readings[mark])
-        return np.asarray(readings[mark][codes])
-
-    def _settled_mark(self, cells: list[Cell], readings: dict[str, Floats], counts: bool) -> str | None:
-        """The decimal mark of a column like 1,234 that can be read both ways, if anything settles it."""
-        whole = [mark for mark, values in readings.items() if not np.any(values % 1 > 0)]
-        if counts and len(whole) == 1:
-            return whole[0]
-        has_comma = any("," in cell for cell in cells if isinstance(cell, str))
-        if self._has_decimal_point and not has_comma:  # the format says point, so 0,5 elsewhere is a conflict
-            return "." if self._shown_mark != "," else None
-        # Nobody writes a count of one as 1,000, or a price of one as $1,000.
-        is_money = any(unit(cell) not in ("", "%") for cell in cells)
-        return self._shown_mark or ("." if has_comma and (counts or is_money) else None)
-
-    def _check_units(self, column: str, cells: list[Cell], codes: Ints, values: Floats) -> None:
-        units = np.array([unit(cell) for cell in cells], dtype=str)
-        signs = list(dict.fromkeys(units[units != ""].tolist()))
-        if len(signs) > 1:
-            self.check(np.isin(units, ["", signs[0]])[codes], column, f"other rows are in {signs[0]}, so convert it")
-        if signs == ["%"]:
-            is_bare = (units == "") & (np.abs(values) > 0)
-            self.check(~is_bare[codes], column, "other rows have a % sign, so write it as they do")
+    def _samples(self) -> list[Sequence[Cell]]:
+        return list(zip(*self._source.rows(self._rows[:SAMPLE_ROWS]), strict=True))
 
 
 def paired(first: Ints, second: Ints) -> Ints:
     """Numbers the rows alike that are alike in both."""
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def _all_differ(values: np.ndarray) -> bool:
+    ordered = np.sort(values)
+    return bool(np.all(ordered[1:] != ordered[:-1]))
+
+
+def _conditions(filters: Filters) -> Iterable[tuple[str, Any]]:
+    if isinstance(filters, Mapping):
+        for column, given in filters.items():
+            values = given if isinstance(given, list | tuple | set) else [given]
+            require(values, f"no value of {column!r} is allowed, so no row would be kept; give at least one.")
+            yield from ((column, value) for value in values)
+    else:
+        for text in [filters] if isinstance(filters, str) else filters:
+            column, equals, value = text.partition("=")
+            require(equals, f"{text!r} does not pick rows; write it as column=value.")
+            yield column.strip(), value
 
 
 def _matches(names: Sequence[str], value: str) -> list[int]:

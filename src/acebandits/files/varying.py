@@ -20,7 +20,7 @@ from acebandits.files.cells import is_word
 from acebandits.files.options import FileOptions
 from acebandits.files.periods import time_order
 from acebandits.files.reading import read_table
-from acebandits.files.roles.deciding import Roles, note, read_roles
+from acebandits.files.roles.deciding import Roles, read_roles
 from acebandits.files.table import Labels, Table
 from acebandits.jit.arrays import Array
 
@@ -44,11 +44,11 @@ def read_changing(
         _only_plain(options)
         column = table.matching(_STARTS)[0]
         rounds, arms = table.numbers(column, counts=True), [name for name in table.columns if name != column]
-        table.check(~table.repeats(column), column, "an earlier row starts there too; remove one")
+        table.check_distinct(column, "an earlier row starts there too; remove one")
         phases = dict(zip(rounds.tolist(), _numbers(table, arms), strict=True))
         with prefixed(f"{table.name}: "):
             bandit = Changing(phases, smooth=smooth, names=arms, reward_range=options.get("reward_range"))
-        return _noted(bandit, note(table, f"each arm's mean after the rounds in {column!r}"))
+        return _noted(bandit, table.note(f"each arm's mean after the rounds in {column!r}"))
     if period is None:
         dated = table.matching(names.PERIODS)
         require(
@@ -84,7 +84,7 @@ def read_replay(path: str | os.PathLike[str], **options: Unpack[FileOptions]) ->
         )
     arms = [column for column in table.columns if column not in table.matching(_ROW_NUMBERS)]
     bandit = Replay(_numbers(table, arms), names=arms, reward_range=options.get("reward_range"))
-    return _noted(bandit, note(table, "a round in each row", f"an arm in each of {len(arms):,} columns"))
+    return _noted(bandit, table.note("a round in each row", f"an arm in each of {len(arms):,} columns"))
 
 
 def read_contextual(
@@ -128,6 +128,8 @@ def _labelled(table: Table, label: str, options: FileOptions) -> Contextual:
     answers = table.labels(label := table.column(label))
     columns = [column for column in table.columns if column not in (label, *table.matching(("id", "index", "row")))]
     require(columns, f"{table.name} has no features beside {label!r}; add a column for each.", FileError)
+    require_room(len(table) * len(columns), "contexts")
+    table.hold()
     words = [column for column in columns if any(map(is_word, table.sample(column)))]
     features = [
         _one_hot(table.labels(column, blank=True).codes) if column in words else table.numbers(column)[:, None]
@@ -135,25 +137,26 @@ def _labelled(table: Table, label: str, options: FileOptions) -> Contextual:
     ]
     bandit = Contextual.from_labels(np.hstack(features), np.array(answers.names)[answers.codes])
     how = f"{len(columns) - len(words):,} columns of numbers and {len(words):,} of categories as features"
-    return _noted(bandit, note(table, f"an arm for each {label!r}", how))
+    return _noted(bandit, table.note(f"an arm for each {label!r}", how))
 
 
 def _by_group(roles: Roles, groups: Labels, options: FileOptions) -> tuple[list[Bandit], list[float], str]:
     """Each group's bandit, with the arms in one order; each group's observations; and the note."""
-    pooling, by_group = pool(roles, options, groups)
+    by_group = pool(roles, options, groups)[1]
     require(
         by_group[groups.names[0]].counts is not None,
         f"{roles.table.name} does not say how many observations each mean has; add a column of visitors.",
         FileError,
     )
-    arms, bandits, sizes = list(dict.fromkeys(pooling.names)), [], []
+    arms = list(dict.fromkeys(arm for totals in by_group.values() for arm in totals.names))
+    bandits, sizes = [], []
     for group, totals in by_group.items():
         with prefixed(f"in {group!r}, "):
             own = totals.bandit()
-            laws = dict(zip(own.names, own.arms, strict=True))
-            for arm in (arm for arm in arms if arm not in laws):
+            by_name = dict(zip(own.names, own.arms, strict=True))
+            for arm in (arm for arm in arms if arm not in by_name):
                 raise FileError(f"arm {arm!r} has no row, so its mean there is unknown; pick rows with `where=`.")
-        bandits.append(Bandit([laws[arm] for arm in arms], arms, own.reward_range))
+        bandits.append(Bandit([by_name[arm] for arm in arms], arms, own.reward_range))
         sizes.append(sum(own.observations or ()))
     return bandits, sizes, totals.columns
 
@@ -185,7 +188,8 @@ def _only_plain(options: FileOptions) -> None:
 def _numbers(table: Table, columns: Sequence[str]) -> Array:
     require(columns, f"{table.name} has no column for an arm; add one for each.", FileError)
     require_room(len(table) * len(columns), f"columns of {table.name}")
-    return np.transpose([table.numbers(table.column(column)) for column in columns])
+    table.hold()
+    return np.transpose([table.numbers(column) for column in columns])
 
 
 def _noted(bandit: Made, text: str) -> Made:

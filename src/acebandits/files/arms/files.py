@@ -8,8 +8,8 @@ import numpy as np
 
 from acebandits.bandits.bandit import Bandit, checked_range
 from acebandits.errors import prefixed
-from acebandits.files.arms import grouping
-from acebandits.files.arms.pooling import Pooling
+from acebandits.files.arms import grouping, running_totals
+from acebandits.files.arms.results import Results, read_results
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions, Paths
 from acebandits.files.roles.deciding import Roles, read_roles
@@ -54,28 +54,23 @@ def read_totals_by(path: Paths, by: str | None, **options: Unpack[FileOptions]) 
     return pool(roles, options, roles.table.labels(roles.columns.chosen["by"]) if by else None)[1]
 
 
-def pool(roles: Roles, options: FileOptions, groups: Labels | None = None) -> tuple[Pooling, dict[str, ArmTotals]]:
+def pool(roles: Roles, options: FileOptions, groups: Labels | None = None) -> tuple[Results, dict[str, ArmTotals]]:
     """The rows that count, and the totals of each group's arms. Without groups, they are all under ""."""
-    groups = groups or Labels(("",), np.zeros(len(roles.table), dtype=np.int64))
-    reward_range = None if (ends := options.get("reward_range")) is None else checked_range(ends)
     table, layout = roles.table, roles.layout
-    names, arm_of_row, starts = grouping.number_arms(table, roles.arm, groups)
-    if roles.arm and len(names) < len(table):
-        grouping.check_rows_add_up(roles, arm_of_row)
-        grouping.check_spellings(roles, *table.labels(roles.arm))
-        counted = grouping.rows_to_add(roles, arm_of_row, options.get("cumulative"))
-        table, arm_of_row = table.keep(counted), arm_of_row[counted]
-    pooling = Pooling(table, layout, names, arm_of_row, reward_range)
-    if not layout.metric:
-        totals = ArmTotals("successes", "conversions", names, np.full(len(names), np.nan), *np.zeros((2, len(names))))
-    else:
-        if layout.successes:
-            pooling.check_successes()
-        totals = pooling.totals()
-    if layout.is_cost:
-        pooling.remarks.append("a reward is the negative of a cost")
-    if options.get("cumulative"):
-        pooling.remarks.append("only the latest running totals count")
-    totals = replace(totals, reward_range=reward_range, columns=roles.note(*pooling.remarks))
+    groups = groups or Labels(("",), np.zeros(len(table), dtype=np.int64))
+    reward_range = None if (ends := options.get("reward_range")) is None else checked_range(ends)
+    names, arms, starts = grouping.number_arms(table, roles.arm, groups)
+    if len(names) < len(table):
+        grouping.check_rows_add_up(roles, arms)
+        grouping.check_spellings(roles, *table.labels(str(roles.arm)))
+    results = read_results(table, layout, arms, reward_range)
+    if len(names) < len(table) and options.get("cumulative"):
+        latest = running_totals.latest_rows(roles, results)
+        results = read_results(table.keep(latest), layout, arms[latest], reward_range)
+        results.remarks.append("only the latest running totals count")
+    elif len(names) < len(table) and options.get("cumulative") is None:
+        running_totals.refuse_if_growing(roles, results)
+    grouping.check_no_subtotals(results)
+    totals = replace(results.totals(names, reward_range), columns=roles.note(*results.remarks))
     parts = (totals.part(slice(*ends)) for ends in pairwise(starts))
-    return pooling, dict(zip(groups.names, parts, strict=True))
+    return results, dict(zip(groups.names, parts, strict=True))

@@ -1,4 +1,4 @@
-"""Which rows of an arms file belong to the same arm, and which of those may be added up."""
+"""Which rows of an arms file belong to the same arm, and whether they may be added up."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -7,15 +7,16 @@ import numpy as np
 
 from acebandits.bandits.bandit import arm_names
 from acebandits.errors import FileError, LimitError, require
-from acebandits.files.names import EVERYONE, GOALS, PERIODS, TESTS, choices, column_key
+from acebandits.files.arms.results import Results
+from acebandits.files.names import EVERYONE, GOALS, TESTS, choices, column_key
 from acebandits.files.roles.deciding import Roles
 from acebandits.files.table import Labels, Table, paired
-from acebandits.jit.arrays import Floats, Ints
+from acebandits.jit.arrays import Ints
 from acebandits.limits import MAX_ARMS
 
-# Two days' running totals differ about twofold. Two separate days differ less, but half the time they rise.
-_GROWTH_OVER_TWO_ROWS = 1.5
-_ROUNDED_RATE = 0.95
+_ROUNDED_MEAN = 5e-3
+# In a nested table, more than this share of the rows are totals or their parts. Fewer may add up by chance.
+_MOST_ROWS = 0.75
 
 
 def number_arms(table: Table, column: str | None, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
@@ -36,18 +37,18 @@ def number_arms(table: Table, column: str | None, groups: Labels) -> tuple[tuple
     return names, order.argsort()[pair_of_row], [0, *np.cumsum(sizes).tolist()]
 
 
-def check_rows_add_up(roles: Roles, arm_of_row: Ints) -> None:
+def check_rows_add_up(roles: Roles, arms: Ints) -> None:
     """Refuse to add variant A of one test to that of the next, one goal to another, or a total to its parts."""
     table, columns, trials = roles.table, roles.columns, roles.layout.trials
     words = columns.words()
     for column in columns.spare if trials else set(table.matching(TESTS)).intersection(columns.spare):
-        if column in columns.filtered or len((labels := table.labels(column, blank=True)).names) == 1:
+        if column in table.filtered or len((labels := table.labels(column, blank=True)).names) == 1:
             continue
         picks = choices("where", (f"{column}={name}" for name in labels.names))
         require(column_key(column) not in TESTS, f"{table.name} holds several tests; give {picks}.", FileError)
         is_part = np.array([name.lower().replace(" ", "_") not in EVERYONE for name in labels.names])
         table.check(is_part[labels.codes], column, f"it would count other rows twice, so pick rows with {picks}")
-        is_goal = column_key(column) in GOALS or (column in words and _share_trials(roles, arm_of_row, column))
+        is_goal = column_key(column) in GOALS or (column in words and _share_trials(roles, arms, column))
         require(
             not is_goal,
             f"{table.name} seems to count the same {trials!r} for each {column!r}; give {picks}, "
@@ -56,10 +57,10 @@ def check_rows_add_up(roles: Roles, arm_of_row: Ints) -> None:
         )
 
 
-def _share_trials(roles: Roles, arm_of_row: Ints, column: str) -> bool:
+def _share_trials(roles: Roles, arms: Ints, column: str) -> bool:
     """Whether an arm's trials are the same for every value of the column, though they differ between arms."""
     table = roles.table
-    cells, trials = table.alike(roles.columns.dates(), arm_of_row), table.alike([str(roles.layout.trials)])
+    cells, trials = table.alike(roles.columns.dates(), arms), table.alike([str(roles.layout.trials)])
     is_crossed = table.alike([column], cells).max() + 1 == len(table) and np.bincount(cells).min() > 1
     return bool(is_crossed and trials.max() > 0 and paired(cells, trials).max() == cells.max())
 
@@ -81,69 +82,23 @@ def check_spellings(roles: Roles, names: Sequence[str], codes: Ints) -> None:
         )
 
 
-def rows_to_add(roles: Roles, arm_of_row: Ints, cumulative: bool | None) -> np.ndarray:
-    """Which rows count: all, or of running totals each arm's latest. A file that may be either is refused."""
-    table, layout = roles.table, roles.layout
-    every = np.ones(len(table), dtype=bool)
-    counted = [column for column in (layout.trials, layout.failures, layout.successes, *layout.votes) if column]
-    if cumulative is False or layout.form == "rewards" or not counted:
-        require(
-            not cumulative,
-            f"{table.name} has no counts that could be running totals; leave out `cumulative=`.",
-            FileError,
-        )
-        return every
-    counts = [np.nan_to_num(table.numbers(each, blank=True, counts=layout.is_count(each))) for each in counted]
-    series, sizes = _series(roles, arm_of_row), np.sum(counts, axis=0)
-    # Rows of a series that share a date may be segments that only a number tells apart, such as stores.
-    dates = roles.columns.dates()
-    first, turn = _turns(table.alike(dates, series) if dates else np.arange(len(table)))
-    if cumulative:
-        if dates:
-            remedy = "this arm has other counts for it above, so pick rows with `where=`, or name segments in words"
-            table.check(sizes == sizes[first], dates[0], remedy)
-        latest = np.lexsort((sizes, series))[np.bincount(series).cumsum() - 1]
-        return np.isin(np.arange(len(table)), latest)
-    slack, sizes = [1.0] * len(counts), counts[0] if layout.trials else sizes
-    if layout.form == "means":
-        counts.append(counts[0] * np.nan_to_num(table.numbers(layout.metric, blank=True)).clip(0))
-        slack.append(_ROUNDED_RATE)
-    require(
-        not any(_keep_growing(each, sizes, np.array(counts), slack) for each in (series, paired(series, turn))),
-        f"each arm's counts in {table.name} grow from one date or row to the next, so they may be running totals; "
-        "give `cumulative=True` to use only the latest, or `cumulative=False` to add them up.",
-        FileError,
-    )
-    return every
-
-
-def _series(roles: Roles, arm_of_row: Ints) -> Ints:
-    """Numbers the rows alike that follow one arm, in one segment such as a device, through time."""
-    table, words = roles.table, roles.columns.words() + roles.columns.holding("by")
-    series = table.alike(words, arm_of_row)
-    # Words that differ in every row of an arm may be its dates: Monday, Tuesday and so on.
-    is_dated = any(map(roles.columns.varies, table.matching(PERIODS)))
-    is_dated |= np.bincount(arm_of_row).max() > 3 and any(
-        table.alike([column], arm_of_row).max() + 1 == len(table) for column in words
-    )
-    return arm_of_row if is_dated and series.max() + 1 == len(table) else series
-
-
-def _turns(groups: Ints) -> tuple[Ints, Ints]:
-    """For each row, the first row of its group, and how many of the group come before it."""
-    order = groups.argsort(kind="stable")
-    starts = np.searchsorted(groups[order], groups)
-    return order[starts], order.argsort() - starts
-
-
-def _keep_growing(series: Ints, sizes: Floats, counts: np.ndarray, slack: list[float]) -> bool:
-    """Whether most series have several rows, and no count ever falls, going down the file or going up."""
-    lengths, rows = np.bincount(series), series.argsort(kind="stable")
-    follows = series[rows[1:]] == series[rows[:-1]]
-    above, below = rows[:-1][follows], rows[1:][follows]
-    growth = _GROWTH_OVER_TWO_ROWS if lengths.max() == 2 else 1
-    return bool(np.mean(lengths > 1) > 0.5) and any(
-        np.all(slack * counts[:, earlier].T <= counts[:, later].T)
-        and sizes[later].sum() > growth * sizes[earlier].sum()
-        for earlier, later in ((above, below), (below, above))
-    )
+def check_no_subtotals(results: Results) -> None:
+    """Refuse rows that sum up their neighbours, whatever their names, as in a pivot table with rows within rows."""
+    if results.layout.form == "rewards" or np.count_nonzero(results.sums) < 3 or results.trials.max() <= 1:
+        return
+    for step, side in ((1, "below"), (-1, "above")):
+        arms, trials, sums = results.arms[::step], results.trials[::step], results.sums[::step]
+        if np.count_nonzero(arms == arms[0]) > 1:  # The outermost total has a name of its own.
+            continue
+        # Each row's parts would run from the next row to the one at which their trials reach its own.
+        rows, all_trials, all_sums = np.arange(len(arms)), trials.cumsum(), sums.cumsum()
+        ends = np.minimum(np.searchsorted(all_trials, all_trials + trials), rows[-1])
+        is_total = (all_trials[ends] - all_trials == trials) & (ends > rows)
+        is_total &= np.isclose(all_sums[ends] - all_sums, sums, rtol=0 if results.layout.successes else _ROUNDED_MEAN)
+        is_covered = np.maximum.accumulate(np.where(is_total, ends, -1)) >= rows
+        clear = np.flatnonzero(is_total & (ends > rows + 1))
+        if len(clear) and np.mean(is_covered | (trials == 0)) > _MOST_ROWS:
+            raise FileError(
+                f"{results.table.place(rows[::step][clear[0]])} is the sum of the rows {side} it. If it is a total, "
+                "keep either totals or their parts, as `where=` can; if it is an arm, move it between the others."
+            )

@@ -12,7 +12,7 @@ from acebandits.errors import FileError, require
 from acebandits.jit.arrays import Floats
 
 if TYPE_CHECKING:
-    from acebandits.files.roles.results import Form
+    from acebandits.files.roles.layout import Form
 
 
 class Histogram(NamedTuple):
@@ -20,6 +20,11 @@ class Histogram(NamedTuple):
 
     values: Floats
     counts: Floats
+
+    @classmethod
+    def of(cls, rewards: Floats, weights: Floats) -> Self:
+        values, which = np.unique(rewards, return_inverse=True)
+        return cls(values, np.bincount(which, weights).astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +53,7 @@ class ArmTotals:
     @property
     def note(self) -> str:
         """Which columns were used and how, for the user to check."""
-        if self.form != "gaussian" or self.reward_range or not (ends := self._range()):
-            return self.columns
-        if ends == (0, 1):
+        if self.reward_range or (ends := self._range() or (0, 1)) == (0, 1):
             return self.columns
         return (
             f"{self.columns} Policies take {ends[0]:.4g} to {ends[1]:.4g} as the reward range: "

@@ -6,10 +6,11 @@ import numpy as np
 
 from acebandits.errors import FileError, require
 from acebandits.files.cells import is_word
-from acebandits.files.names import EVENT_UNITS, EVENTS, EXPOSURES, METRICS, TRIALS, UNITS, column_key
+from acebandits.files.names import EVENT_UNITS, EVENTS, EXPOSURES, KINDS, METRICS, TRIALS, UNITS, column_key
 from acebandits.files.options import FileOptions
 from acebandits.files.roles.columns import Columns
-from acebandits.files.roles.results import Layout, is_result, meant_by
+from acebandits.files.roles.layout import Layout
+from acebandits.files.roles.metrics import meant_by
 from acebandits.files.table import Table
 from acebandits.jit.arrays import Floats, Ints
 
@@ -19,7 +20,7 @@ _STEPS = ["step", "stage", "funnel_step", "funnel_stage"]
 
 def event_column(table: Table, arm: str | None, figures: Sequence[str]) -> str | None:
     """The column that says what happened in each row, if that is all that the table says of results."""
-    results = list(filter(is_result, table.columns))
+    results = table.matching(KINDS)
     if any(column_key(column) not in _AMOUNTS for column in results + table.matching(figures)):
         return None
     for column in table.matching([*EVENTS, "action", "type", "activity", *_STEPS]):
@@ -35,7 +36,7 @@ def from_events(columns: Columns, event: str, arm: str, options: FileOptions) ->
     """A log with a row for each unit shown an arm or, without units, totals. Also says how events were counted."""
     table = columns.table
     events, codes = table.labels(event)
-    ids = [column for column in columns.free(EVENT_UNITS) if table.repeats(column).any()]
+    ids = [column for column in columns.free(EVENT_UNITS) if table.first_rows(column) is not None]
     ids.sort(key=lambda column: EVENT_UNITS.index(column_key(column)))
     unit = next(iter(columns.free(*UNITS) + ids), None)
     shown = _one(columns, "trials_column", options.get("trials_column"), _exposures(events) or events, events)
@@ -55,14 +56,16 @@ def from_events(columns: Columns, event: str, arm: str, options: FileOptions) ->
             FileError,
         )
         weights = table.numbers(count, counts=True) if count else 1.0
-        new, layout = {shown: weights * is_shown, metric: weights * amounts}, Layout("successes", metric, shown, metric)
+        new = {shown: weights * is_shown, metric: weights * amounts}
+        layout = Layout("successes", metric, shown, metric, is_total=True)
         how = f"counted the events in {event!r}" + (f" by {count!r}" if count else "")
     else:
         rows, sums = _by_unit(table, unit, arm, is_shown, np.nan_to_num(amounts))
         table, new = table.keep(rows), {metric: np.minimum(sums, 1) if metric in events else sums}
         layout = Layout("rewards", metric)
         how = f"made a row for each {unit!r} with a {shown!r} in {event!r}"
-    kept = [c for c in table.columns if c in (arm, *columns.spare, *columns.chosen.values()) and c not in new]
+    wanted = {arm, *columns.spare, *columns.chosen.values()} - {event, *new}
+    kept = [column for column in table.columns if column in wanted]
     header = ["unit" if column == unit and column in ids else column for column in kept]
     return Table.stacked(table.name, [*header, *new], [(table, [*kept, *new.values()])]), layout, how
 
@@ -71,11 +74,11 @@ def _exposures(events: Sequence[str]) -> list[str]:
     return [name for name in events if column_key(name) in EXPOSURES or column_key(name) in TRIALS[0]]
 
 
-def _one(columns: Columns, part: str, asked: str | None, usual: Sequence[str], possible: Sequence[str]) -> str:
+def _one(columns: Columns, role: str, asked: str | None, usual: Sequence[str], possible: Sequence[str]) -> str:
     found = meant_by(asked, possible) if asked else usual
-    what = "shows an arm" if part == "trials_column" else "is the result"
+    what = "shows an arm" if role == "trials_column" else "is the result"
     doubt = f"it is not clear which event in {columns.table.name} {what}"
-    require(len(found) == 1, f"{doubt}; give {columns.advice(part, found or possible)}.", FileError)
+    require(len(found) == 1, f"{doubt}; give {columns.advice(role, found or possible)}.", FileError)
     return found[0]
 
 

@@ -7,7 +7,6 @@ from acebandits.errors import NotFoundError, require
 from acebandits.files.names import IDS, LOGGED_REWARDS, METRICS, UNITS
 from acebandits.files.reading import read_table
 from acebandits.files.roles.columns import Columns
-from acebandits.files.roles.deciding import note
 from acebandits.files.table import Table
 
 
@@ -22,7 +21,7 @@ class Rewards(NamedTuple):
 def read_rewards(
     path: str | os.PathLike[str], *, sheet: str | None = None, decimal: str | None = None, **given: str | None
 ) -> Rewards:
-    """`given` may name the `id_column`, `unit_column` and `reward_column`, and columns with further parts."""
+    """`given` may name the `id_column`, `unit_column` and `reward_column`, and columns with further roles."""
     require(not (given.get("id_column") and given.get("unit_column")), "name either a column of ids or one of units.")
     table = read_table(path, sheet=sheet, decimal=decimal)
     columns = Columns(table, given)
@@ -33,5 +32,5 @@ def read_rewards(
     require(key, f"{table.name} has no column such as id or user_id; give {advice}.", NotFoundError)
     advice = columns.advice("reward_column", columns.numbers())
     require(column, f"{table.name} has no column such as reward; give {advice}.", NotFoundError)
-    said = note(table, f"{'ids' if ids else 'units'} from {key!r}", f"rewards from {column!r}")
+    said = table.note(f"{'ids' if ids else 'units'} from {key!r}", f"rewards from {column!r}")
     return Rewards(table, str(key), bool(ids), str(column), said)
