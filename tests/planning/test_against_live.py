@@ -10,7 +10,7 @@ import pytest
 from planning.live_runs import compared
 
 import acebandits as ace
-from acebandits.files import write_csv
+from acebandits.files.writing import write_csv
 from acebandits.inference import evidence
 from acebandits.inference.sequential import SequentialTest
 from acebandits.inference.status import status

@@ -32,7 +32,7 @@ class Source:
     def __init__(self, header: Sequence[Cell], scan: Scan, first_row: int = 1, has_point: bool = False) -> None:
         self.header, self._scan = [label(cell) for cell in header], scan
         self.first_row, self.has_point = first_row, has_point
-        self._held: dict[int, Sequence[Values]] = {}
+        self._held: dict[int, list[Values]] = {}
         # These grow in place, where joining Arrow's pieces would hold every number twice.
         self._numbers: dict[int, array[float]] = {}
         self._last_start, self._last_batch = math.inf, list[Values]()
@@ -68,15 +68,15 @@ class Source:
 
         `kinds` says whether to keep each column as float, as str, or not at all, which would take a pass of its own.
         """
-        texts: dict[int, list[Values]] = {index: [] for index, kind in enumerate(kinds) if kind is str}
-        numbers = {index: array("d") for index, kind in enumerate(kinds) if kind is float}
+        self._held = {index: [] for index, kind in enumerate(kinds) if kind is str}
+        self._numbers = numbers = {index: array("d") for index, kind in enumerate(kinds) if kind is float}
         blank, words, start = [np.zeros(0, bool)], dict[int, str](), 0
         for batch in self._scan(range(len(self.header))):
             # A repeat of the header counts as blank, since exports get joined end to end.
             blank.append(arrays.rows_equal(batch, [""] * len(batch)) | arrays.rows_equal(batch, self.header))
             for index, values in enumerate(batch):
-                if index in texts:
-                    texts[index].append(values)
+                if index in self._held:
+                    self._held[index].append(values)
                 if index in numbers and (piece := arrays.bare_numbers(values, mark)) is not None:
                     numbers[index].frombytes(piece.tobytes())
                 else:
@@ -84,13 +84,12 @@ class Source:
                     words |= {start + at: word for at, word in arrays.search(values, pattern) if word not in ignored}
             self._last_start, self._last_batch = start, list(batch)
             start += len(batch[0])
-        self._held, self._numbers = dict(texts), numbers
         return np.flatnonzero(~np.concatenate(blank)), words
 
-    def hold(self, indices: Iterable[int]) -> None:
-        """Keep these columns in memory, in one pass for them all."""
-        if missing := [index for index in indices if index not in self._held]:
-            self._held |= zip(missing, zip(*self._scan(missing), strict=True), strict=True)
+    def hold(self) -> None:
+        """Keep every cell in memory, for a file that would otherwise be read once for each of its columns."""
+        batches = list(self._scan(range(len(self.header))))
+        self._scan = lambda indices: ([batch[index] for index in indices] for batch in batches)
 
     def rows(self, rows: Ints) -> list[Row]:
         batches = self._batches(range(len(self.header)), rows)
@@ -126,14 +125,15 @@ class Source:
         return np.frombuffer(numbers)
 
     def _pieces(self, index: int, rows: Ints) -> Iterator[Values]:
-        self.hold([index])
+        if index not in self._held:
+            self._held[index] = [values for [values] in self._scan([index])]
         return (arrays.simplified(values) for [values] in self._batches([index], rows))
 
     def _batches(self, indices: Sequence[int], rows: Ints) -> Iterator[Batch]:
         """These columns in these rows, from memory if they are there."""
         start, batches = 0, self._scan(indices)
-        if all(index in self._held for index in indices):
-            batches = zip(*(self._held[index] for index in indices), strict=True)
+        if len(indices) == 1 and indices[0] in self._held:
+            batches = ([values] for values in self._held[indices[0]])
         elif np.all(rows[:1] >= self._last_start):
             start, batches = int(self._last_start), [[self._last_batch[index] for index in indices]]
         for batch in batches:

@@ -106,8 +106,7 @@ class Table:
         return [column for column in self.columns if column_key(column) in keys]
 
     def hold(self) -> None:
-        """Keep every cell in memory, for a file that would otherwise be read once for each of its columns."""
-        self._source.hold(range(len(self._source.header)))
+        self._source.hold()
 
     def sample(self, column: str | None = None) -> Sequence[Cell]:
         """The first cells of a column, to judge it by. By default, of the first that has any."""

@@ -60,7 +60,7 @@ def write_folder(folder: str | os.PathLike[str], contents: Mapping[str, Content]
 
 def _encoded(content: Content) -> bytes:
     if isinstance(content, Table):
-        from acebandits.files import write_csv
+        from acebandits.files.writing import write_csv
 
         write_csv(text := io.StringIO(), content.headers, content.rows)
         return text.getvalue().encode("utf-8-sig")

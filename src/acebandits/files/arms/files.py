@@ -59,10 +59,11 @@ def pool(roles: Roles, options: FileOptions, groups: Labels | None = None) -> tu
     table, layout = roles.table, roles.layout
     groups = groups or Labels(("",), np.zeros(len(table), dtype=np.int64))
     reward_range = None if (ends := options.get("reward_range")) is None else checked_range(ends)
-    names, arms, starts = grouping.number_arms(table, roles.arm, groups)
+    labels = table.labels(roles.arm) if roles.arm else Labels((), np.arange(len(table)))
+    names, arms, starts = grouping.number_arms(table, labels, groups)
     if len(names) < len(table):
         grouping.check_rows_add_up(roles, arms)
-        grouping.check_spellings(roles, *table.labels(str(roles.arm)))
+        grouping.check_spellings(roles, *labels)
     results = read_results(table, layout, arms, reward_range)
     if len(names) < len(table) and options.get("cumulative"):
         latest = running_totals.latest_rows(roles, results)

@@ -19,10 +19,9 @@ _ROUNDED_MEAN = 5e-3
 _MOST_ROWS = 0.75
 
 
-def number_arms(table: Table, column: str | None, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
+def number_arms(table: Table, labels: Labels, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
     """The arms' names, group after group; each row's arm; and where each group's arms start and end."""
-    labels = table.labels(column) if column else Labels((), np.arange(len(table)))
-    if column and len(groups.names) == 1 and len(labels.names) <= MAX_ARMS:  # This spares a long log a sort.
+    if len(groups.names) == 1 and 0 < len(labels.names) <= MAX_ARMS:  # This spares a long log a sort.
         return labels.names, labels.codes, [0, len(labels.names)]
     _, first_rows, pair_of_row = np.unique(
         groups.codes * len(table) + labels.codes, return_index=True, return_inverse=True
@@ -30,7 +29,7 @@ def number_arms(table: Table, column: str | None, groups: Labels) -> tuple[tuple
     sizes = np.bincount(groups.codes[first_rows]).tolist()
     require(max(sizes) <= MAX_ARMS, f"{table.name} has {max(sizes):,} arms; the limit is {MAX_ARMS:,}.", LimitError)
     order = np.lexsort((first_rows, groups.codes[first_rows]))
-    if column:
+    if labels.names:
         names = tuple(labels.names[code] for code in labels.codes[first_rows[order]].tolist())
     else:
         names = tuple(name for size in sizes for name in arm_names(None, size))

@@ -26,7 +26,7 @@ class Results:
     values: Floats
     successes: Floats | None = None
     variances: Floats | None = None
-    votes: Floats | None = None  # by rating and row
+    votes: np.ndarray | None = None  # by rating and row
     remarks: list[str] = field(default_factory=list)  # what the user should know
 
     @property
