@@ -239,7 +239,7 @@ def test_a_returning_visitor_gets_the_same_decision_and_counts_once():
     assert (again, back, sum(pulls(agent))) == (seven, first, 2)
     assert not agent.observe(first.id, 0)
     with pytest.raises(ace.InputError, match="no decision"):
-        agent.observe_many(units=[7, "007"], rewards=[1, 1])
+        agent.observe(unit="007", reward=1)
 
     agent.retire_arm(seven.arm)
     stand_in = agent.choose(unit=7)

@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pytest
+from live_support import Clock
 
 import acebandits as ace
 
@@ -28,6 +29,39 @@ def test_an_arm_that_converts_later_does_not_lose(lag):
     assert all(each.arms[0].chance_best < 0.99 for each in found)
     assert found[-1].slow_arms == ("b",)
     assert "Conversions come later from 'b'" in str(found[-1])
+
+
+def after_one_batch(rates, mean_delays, days):
+    """The status on each of these days after 20,000 emails. Only conversions are sent."""
+    rng, agent = np.random.default_rng(0), ace.Agent("fixed-split", ["a", "b"], seed=0, clock=(clock := Clock()))
+    made, start = agent.choose_many(20_000), clock.now
+    arms = np.array([decision.arm == "b" for decision in made], dtype=int)
+    delays = rng.exponential(np.take(mean_delays, arms))
+    due = np.where(rng.random(len(made)) < np.take(rates, arms), np.ceil(24 * delays), -1)
+    for hour in range(1, 24 * max(days) + 1):
+        clock.now = start + 3600 * hour
+        if ids := [made[number].id for number in np.flatnonzero(due == hour)]:
+            agent.observe_many(ids, [1] * len(ids))
+        if hour / 24 in days:
+            yield agent.status()
+
+
+def test_an_arm_that_converts_later_does_not_lose_within_one_batch():
+    found = list(after_one_batch((0.1, 0.1), (0.5, 3), (1, 2, 4, 8)))
+    assert all(each.arms[1].lift.high > 0 and each.arms[0].chance_best < 0.99 for each in found)
+    assert found[-1].slow_arms == ("b",)
+
+
+@pytest.mark.parametrize(("mean_delays", "day"), [((1, 1), 7), ((0.2, 1), 14)])
+def test_one_batch_names_its_winner_once_conversions_have_slowed(mean_delays, day):
+    (found,) = after_one_batch((0.1, 0.06), mean_delays, [day])
+    assert found.arms[0].shortfall == 0
+
+
+def test_a_first_conversion_is_not_a_rate_of_one():
+    agent = ace.Agent("fixed-split", arms=["a"])
+    agent.observe(agent.choose_many(200)[0].id, 1)
+    assert agent.status().arms[0].mean == 0.005
 
 
 def test_a_slow_arm_can_still_lose_and_its_delays_are_saved():

@@ -179,7 +179,7 @@ def test_a_live_status_compares_a_late_arm_with_its_own_time(policy, arms):
     assert found.arms[-1].chance_best > 0.9
     saved = agent.to_dict()
     assert ace.Agent.from_dict(saved).status() == found
-    del saved["decisions"]["evidence"]["periods"]  # as 0.2.0 saved it
+    del saved["decisions"]["evidence"]["periods"], saved["decisions"]["evidence"]["trend"]  # as 0.2.0 saved it
     assert ace.Agent.from_dict(saved).status() == found
 
 
@@ -192,6 +192,6 @@ def test_an_old_agent_that_has_forgotten_decisions_still_counts_them(monkeypatch
     agent.status()
     saved = agent.to_dict()
     assert saved["decisions"]["first"] > 400
-    del saved["decisions"]["evidence"]["periods"]
+    del saved["decisions"]["evidence"]["periods"], saved["decisions"]["evidence"]["trend"]
     found = ace.Agent.from_dict(saved).status()
     assert (found.leader, found.arms[1].chance_best > 0.9) == ("b", True)

@@ -236,8 +236,7 @@ def test_experiments_are_listed_and_deleted(database):
 
 
 def test_a_decision_keeps_its_context(start):
-    live = start("uniform", ["a"])
-    propensities = live.choose()._propensities
-    live._run(lambda core: core.record(0, propensities, context={"device": "mobile"}))
+    live = start("uniform", ["a"], features={"device": ["mobile"]})
+    live.choose_many(contexts=[None, {"device": "mobile"}])
     assert list(live._run(lambda core: core.ledger.stretch(0, 2).contexts)) == [None, {"device": "mobile"}]
     assert live._run(lambda core: core.ledger.entries([1]))[1].context == {"device": "mobile"}

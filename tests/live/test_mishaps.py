@@ -205,3 +205,64 @@ def test_a_failed_batch_puts_back_a_policys_python_objects():
         assert chances(agent).tolist() == [0.5, 0.5]
     assert agent.observe(ids[0], 1)
     assert sorted(chances(agent)) == pytest.approx([1 / 3, 2 / 3])
+
+
+def test_a_batch_passes_over_units_that_have_no_decision(start):
+    live = start("ucb1", ["a"], cap=10)
+    live.choose_many(units=["first", "erased", "last"])
+    live.erase("erased")
+    units, rewards = ["first", "erased", "stranger", "last"], [1, 2, 4, 8]
+    with pytest.warns(UserWarning, match="2 of the 4 rewards were passed over.*reward 2"):
+        assert live.observe_many(units=units, rewards=rewards) == 2
+    assert live.observe_each(units=units, rewards=rewards) == [False, None, None, False]  # A retry doubles nothing.
+    with pytest.raises(ace.NotFoundError, match="'erased' has no decision"):
+        live.observe_many(units=units[1:3], rewards=rewards[1:3])
+    live.choose(unit="stranger")
+    assert live.observe_each(units=units, rewards=rewards) == [False, None, True, False]
+    assert heard(live)["totals"]["sums"] == pytest.approx([1.3])
+
+
+@pytest.mark.parametrize(
+    ("policy", "options"),
+    [
+        ("exp3", {}),
+        ("beta-thompson:last=200", {}),
+        ("beta-thompson:half_life=100", {"manual_updates": True}),
+        ("tracking-thompson", {"window": 5}),
+        ("contextual-thompson", {"features": {"age": (0, 1)}}),
+    ],
+)
+def test_rewards_that_come_while_an_arm_is_retired_count_on_its_return(policy, options):
+    def chances_after(retires):
+        agent = ace.Agent(policy, ARMS, seed=1, clock=(clock := Clock()), **options)
+        made = agent.choose_many(300)
+        agent.change_arms(retire=["b"] * retires)
+        rewards = [place % (2 if each.arm == "b" else 3) == 0 for place, each in enumerate(made)]
+        agent.observe_many([each.id for each in made], rewards)
+        clock.now += 5
+        agent.update()
+        agent.change_arms(add=["b"] * retires)
+        return chances(agent)
+
+    right = chances_after(retires=False)
+    assert right[1] > 0.5
+    assert chances_after(retires=True) == pytest.approx(right)
+
+
+def test_a_retired_arm_eliminates_no_other():
+    agent = ace.Agent("explore-then-commit:m=2", ARMS)
+    made = agent.choose_many(6)
+    agent.retire_arm("b")
+    agent.observe_many([each.id for each in made], [{"a": 0, "b": 1, "c": 0.5}[each.arm] for each in made])
+    assert chances(agent).tolist() == [0, 0, 1]
+
+
+def test_a_long_sliding_window_is_saved_whole():
+    for reward in (1, 0.3):
+        agent = ace.Agent("beta-thompson:last=20000", ARMS, seed=1)
+        agent.observe_many([each.id for each in agent.choose_many(300)], [reward, 0, 0] * 100)
+        twin = ace.Agent.from_dict(agent.to_dict())
+        for each in (agent, twin):
+            each.add_arm("d")  # This adds the window up anew.
+        assert twin.probabilities() == agent.probabilities()
+        assert sum(heard(twin)["arm_state"]["recent_sums"]) == pytest.approx(100 * reward)

@@ -64,6 +64,11 @@ def are_conversions(evidence: Array) -> Array:
     return np.asarray(whole[..., SQUARES_2] >= whole[..., SUMS] * (1 - 1e-12))
 
 
+def converted(totals: Array) -> Array:
+    """The weight of the rewards that are not 0. It is exact for conversions, and otherwise too low."""
+    return ratio(totals[..., SUMS] * totals[..., SUMS_2], totals[..., SQUARES_2])
+
+
 def as_table(evidence: Array) -> Table:
     """The form that compiled code takes, with a row for each cell. It shares the memory of a contiguous array."""
     return np.ascontiguousarray(evidence).reshape(-1, FIELDS)

@@ -8,10 +8,10 @@ import numpy as np
 
 from acebandits.inference.betting import ratio
 from acebandits.inference.delays import Lags
-from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2, are_conversions
+from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, RECEIVED_2, SUMS, are_conversions, converted
 from acebandits.jit.arrays import Array
 
-LEAST_REWARDS = 20  # So many with no 0 among them are no accident.
+LEAST_ORDERS = 20  # So many with no 0 among them are no accident.
 # Totals do not count zeros. Revenue that includes them has E[x]²/E[x²] under this, and orders alone seldom have.
 SPARSE = 1 / 8
 GREATEST_Z = 3.0  # Arms whose shares of silence differ by more are taken to have different delays.
@@ -28,9 +28,9 @@ def zeros_are_unsent(evidence: Array) -> Array:
     """Whether an experiment has evidently been told only of conversions or orders."""
     whole = evidence[..., 0, :].sum(axis=-2)
     pulls, received = whole[..., PULLS], whole[..., RECEIVED]
-    only_ones, only_orders = whole[..., SUMS] > received - 0.5, _is_dense(whole) & (received < pulls / 4)
-    is_ample = (received >= LEAST_REWARDS) & (received < pulls)
-    return np.asarray(is_ample & np.where(are_conversions(evidence), only_ones, only_orders))
+    only_ones = (whole[..., SUMS] > received - 0.5) & (received > 0) & (received < pulls)
+    only_orders = _is_dense(whole) & (received >= LEAST_ORDERS) & (received < pulls / 4)
+    return np.where(are_conversions(evidence), only_ones, only_orders)
 
 
 def is_zero(evidence: Array, floor: float, lags: Lags | None = None) -> Array:
@@ -43,7 +43,7 @@ def is_even(evidence: Array, cells: Array) -> Array:
 
     `cells[..., a, b]` are arm a's totals in its comparison with b.
     """
-    missing, others = cells[..., PULLS] - cells[..., RECEIVED], cells[..., PULLS] - _converted(cells)
+    missing, others = cells[..., PULLS] - cells[..., RECEIVED], cells[..., PULLS] - converted(cells)
     shares, pooled = ratio(missing, others), ratio(_both(missing), _both(others))
     variances = _both(pooled * (1 - pooled) * ratio(cells[..., PULLS_2], cells[..., PULLS] * others))
     is_alike = (shares - shares.swapaxes(-1, -2)) ** 2 <= GREATEST_Z**2 * variances
@@ -61,9 +61,4 @@ def _both(of_each: Array) -> Array:
 
 
 def _is_dense(totals: Array) -> Array:
-    return np.asarray(_converted(totals) > SPARSE * totals[..., RECEIVED])
-
-
-def _converted(totals: Array) -> Array:
-    """The weight of the rewards that are not 0. It is exact for conversions, and otherwise too low."""
-    return ratio(totals[..., SUMS] * totals[..., SUMS_2], totals[..., SQUARES_2])
+    return np.asarray(converted(totals) > SPARSE * totals[..., RECEIVED])

@@ -5,15 +5,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from math import nan
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from acebandits.errors import FileError, InputError, NotFoundError
 from acebandits.live.clock import Clock
 from acebandits.live.core import FORMAT, Core, check_format
-from acebandits.live.decision import Decision, Label, Propensities, arm_names
+from acebandits.live.decision import Decision, Label, arm_names
 from acebandits.live.interface import Answer, Live, policy_failure
-from acebandits.live.ledger import Context, MemoryLedger
+from acebandits.live.ledger import MemoryLedger
 from acebandits.live.replacing import replacing
 from acebandits.live.rules import OwnPolicy, Rules
 from acebandits.live.settings import Keywords, Options
@@ -22,6 +23,7 @@ from acebandits.option import documented
 from acebandits.policies.catalogue import PolicyLike
 
 _REAL = (float, int)  # A union would be built anew at each call.
+_TALLY_EVERY = 4 * TALLY_EVERY  # The fixed cost of a tally would show beside a plain decision's.
 
 
 @documented(Keywords)
@@ -64,28 +66,27 @@ class Agent(Live):
         self.rules, self._ledger, self._lock = rules, ledger, threading.Lock()
         self._core = Core(rules, ledger, clock)
         self._is_plain, self._presumes_zeros = False, rules.presumes_zeros
-        self._untallied: dict[
-            str | None, tuple[int, int, Propensities, Context]
-        ] = {}  # The number, arm and so on, by id.
+        self._is_contextual = rules.features.width > 0 or self._presumes_zeros
+        self._waiting: dict[str | None, int] = {}  # The numbers of plain decisions that are not tallied yet, by id.
 
     def _run(self, work: Callable[[Core], Answer]) -> Answer:
         core, rules = self._core, self.rules
         with self._lock:
-            tallied = core.tallying.done
+            before = core.tallying.done, core.policy.retired
             try:
                 return work(core)
             except FloatingPointError as error:
                 raise policy_failure(rules, error) from error
             finally:
                 self._is_plain = rules.window is None and not rules.manual_updates and core.serving.arm is None
-                if core.tallying.done != tallied:
-                    self._untallied.clear()
+                if (core.tallying.done, core.policy.retired) != before:
+                    self._waiting.clear()
 
     def _erase(self, units: list[str]) -> int:
         return self._run(lambda _: self._ledger.erase(units))
 
-    # A plain decision has no unit, window or update to look after, so these two go straight to the steps that `Core`
-    # ends with. With a cheap policy, the way round would take several times as long, and even a `with` would show.
+    # A plain decision has no unit, window or update to look after. These two are `Core.choose` and `Core.observe`
+    # written out for it: with a cheap policy, each call on the way, and even a `with`, adds a twentieth to the time.
 
     def choose(
         self,
@@ -99,23 +100,37 @@ class Agent(Live):
             self._lock.acquire()
             try:
                 if self._is_plain:
-                    core = self._core
+                    core, ledger, decision = self._core, self._ledger, Decision()
                     policy, number = core.policy, core.count
-                    if number - core.tallying.done >= TALLY_EVERY:
-                        self._untallied.clear()
+                    if number - core.tallying.done >= _TALLY_EVERY:
+                        self._waiting.clear()
                         core.tally()
-                    if core.heard < core.answered:
-                        core.hear_answered()
-                    arm, propensities = policy.draw(policy.actor, number, known)
-                    decision = core.record(arm, propensities, None, known)
+                    if self._is_contextual:
+                        if core.heard < core.answered:
+                            core.hear_answered()
+                        policy.set_context(known)
+                    actor, policy.view = policy.actor, None
+                    arm = actor.choose(actor.address, number)
+                    if arm < 0:
+                        arm = policy.finish_choice(actor, arm, number)
+                    core.count = number + 1
+                    decision.id = key = f"{self.rules.tag}{number}"
+                    decision._names = names = policy.names
+                    decision._propensities, decision._values = actor.propensities, core.serving.values
+                    decision.arm = names[arm]
+                    ledger.arms.append(arm)
+                    ledger.propensity_rows.append(actor.propensities)
+                    ledger.rewards.append(nan)
+                    if known is not None:
+                        ledger.contexts[number] = known
                     if not policy.may_fail:
-                        self._untallied[decision.id] = number, arm, propensities, known
+                        self._waiting[key] = number
                     return decision
             except FloatingPointError as error:
                 raise policy_failure(self.rules, error) from error
             finally:
                 self._lock.release()
-        return super().choose(unit=unit, available=available, context=context)
+        return Live.choose(self, unit=unit, available=available, context=context)
 
     def observe(
         self,
@@ -130,23 +145,34 @@ class Agent(Live):
         if unit is event is None and type(id) is str and isinstance(reward, _REAL) and low <= reward <= high:
             self._lock.acquire()
             try:
-                if pull := self._untallied.pop(id, None):
-                    (number, arm, propensities, context), core = pull, self._core
-                    is_next = not self._presumes_zeros or number == core.heard == core.answered
-                    if is_next and self._ledger.set_first_reward(number, reward):
-                        if self._presumes_zeros:
-                            core.heard = core.answered = number + 1
-                        if context is not core.policy.context:
-                            core.policy.turn_to(context)
-                        core.policy.actor.hear(arm, (reward - low) / (high - low), propensities)
-                        if reward > 0 or number + 1 < core.count:  # A prompt 0 says nothing of delays.
-                            core.delays.note(arm, reward, number, core.count)
+                core, ledger, number = self._core, self._ledger, self._waiting.pop(id, None)
+                if number is not None:
+                    row = number - ledger.shift
+                    if ledger.rewards[row] is nan and (not self._is_contextual or self._ready_to_hear(number)):
+                        actor, arm, propensities = core.policy.actor, ledger.arms[row], ledger.propensity_rows[row]
+                        scaled = (reward - low) / (high - low)
+                        if number + 1 < core.count:
+                            core.delays.note(arm, scaled, number, core.count, core.time.read(core.count))
+                        if actor.reads_propensities and propensities is not actor.offered:
+                            actor.offer(propensities)
+                        actor.learn(actor.address, arm, scaled, propensities[arm])
+                        ledger.rewards[row] = float(reward)
                         return True
             except FloatingPointError as error:
                 raise policy_failure(self.rules, error) from error
             finally:
                 self._lock.release()
-        return super().observe(id, reward, unit=unit, event=event, skip_late=skip_late)
+        return Live.observe(self, id, reward, unit=unit, event=event, skip_late=skip_late)
+
+    def _ready_to_hear(self, number: int) -> bool:
+        """Make the policy ready to hear of this decision; or give False, if it must first hear of earlier ones."""
+        core = self._core
+        if self._presumes_zeros:
+            if not number == core.heard == core.answered:
+                return False
+            core.heard = core.answered = number + 1
+        core.policy.set_context(self._ledger.contexts.get(number))
+        return True
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON can hold it."""

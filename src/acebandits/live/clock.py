@@ -19,8 +19,8 @@ class Timeline:
     """
 
     def __init__(self, clock: Clock, window: float | None) -> None:
-        self.clock, self.skew = clock, min(_MOST_SKEW, (window or _MOST_SKEW) / 2)
-        self.now = 0.0
+        self.clock, self.window, self.now = clock, window or 0.0, 0.0
+        self.skew = min(_MOST_SKEW, (window or _MOST_SKEW) / 2)
         # When time was last set back: the number of the next decision, the time before and the time after.
         self.set_back: tuple[int, float, float] = (0, 0.0, 0.0)
 
@@ -40,11 +40,15 @@ class Timeline:
             self.now = reading
         return self.now
 
-    def made_at(self, number: int, stamp: float) -> float:
-        """When a decision's window opened, given the time that was logged with it."""
+    def is_over(self, number: int, stamp: float) -> bool:
+        """Whether a decision's window is, given the time that was logged with it."""
         first, before, after = self.set_back
         if stamp > self.now:  # Its clock was fast.
-            return after
-        if number >= first and stamp < before <= self.now:  # Its clock was slow.
-            return before
-        return stamp
+            stamp = after
+        elif number >= first and stamp < before <= self.now:  # Its clock was slow.
+            stamp = before
+        return stamp + self.window <= self.now
+
+    def closed_early(self, stamp: float) -> bool:
+        """Whether a closed window is still open by this clock, and so was closed by one that was fast."""
+        return stamp <= self.now < stamp + self.window

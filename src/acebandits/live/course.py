@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from acebandits.inference.betting import ratio
-from acebandits.inference.movement import NO_TREND
 from acebandits.jit.arrays import Array
 from acebandits.live.core import Core
 
@@ -27,7 +26,7 @@ class Course(NamedTuple):
 
 def course_of(core: Core) -> Course:
     names, rules = core.catch_up().names, core.rules
-    trend = core.tally().trend or NO_TREND
+    trend = core.tally().trend
     sizes, means = trend.samples(len(names))
     period_edges = np.minimum(np.arange(len(sizes) + 1) * trend.length, core.counted)
     step_edges = np.unique(np.arange(_STEPS + 1) * core.count // _STEPS)

@@ -16,6 +16,7 @@ from acebandits.limits import MAX_COMPARED_ARMS
 # Each arm's probability, or NaN if it was unavailable. Decisions share one for as long as it holds.
 Propensities: TypeAlias = "array[float]"
 Label = str | int
+Context = dict[str, Any] | None  # What was known of the visitor, as JSON can hold it.
 
 _LONGEST_LABEL = 500
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -51,7 +52,7 @@ class Decision:
     def probabilities(self) -> dict[str, float]:
         """By arm. One that was retired or unavailable has 0."""
         pairs = zip(self._names, self._propensities, strict=False)  # Arms may have been added since.
-        return {name: 0.0 if math.isnan(chance) else chance for name, chance in pairs}
+        return {name: 0.0 if math.isnan(share) else share for name, share in pairs}
 
     def to_dict(self) -> dict[str, Any]:
         fields = ("id", "arm", "value", "probability", "probabilities", "is_stand_in")
@@ -96,6 +97,9 @@ def as_text(label: Label, what: str) -> str:
 
 def spelling(label: Label, what: str) -> str:
     """The one form of a name, which is also what comes back from a file that holds it."""
+    is_ascii = isinstance(label, str) and label.isascii() and label.isprintable() and len(label) <= _LONGEST_LABEL
+    if is_ascii and (name := str(label).strip()):  # The usual case, which needs none of the slower steps.
+        return name
     return normal(as_text(label, what)).strip()
 
 

@@ -16,9 +16,9 @@ from acebandits.files.writing import write_csv
 from acebandits.live.clock import Clock
 from acebandits.live.core import Core, check_format
 from acebandits.live.course import Course, course_of
-from acebandits.live.decision import Label, arm_names, as_text
+from acebandits.live.decision import Context, Label, arm_names, as_text
 from acebandits.live.interface import Answer, Live, policy_failure
-from acebandits.live.ledger import Context, MemoryLedger, blanked
+from acebandits.live.ledger import MemoryLedger, blanked
 from acebandits.live.replacing import replacing
 from acebandits.live.rules import OwnPolicy, Rules
 from acebandits.live.settings import Options

@@ -12,8 +12,7 @@ import numpy as np
 from acebandits.errors import InputError, LimitError, brief, prefixed, require, suggestion
 from acebandits.jit.arrays import Array
 from acebandits.limits import MAX_FEATURE_STATE, MAX_FEATURES, MIN_REWARD_RANGE, checked_reward
-from acebandits.live.decision import several, spelling
-from acebandits.live.ledger import Context
+from acebandits.live.decision import Context, several, spelling
 from acebandits.live.settings import mapping
 
 Category = str | int | bool

@@ -1,22 +1,22 @@
 """The methods that `Agent` and `Experiment` share."""
 
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 
-from acebandits.errors import InputError, finite_number, require, whole_number
+from acebandits.errors import InputError, NotFoundError, finite_number, require, require_known, whole_number
 from acebandits.files.roles.rewards import read_rewards
 from acebandits.inference.sequential import CONFIDENCE
 from acebandits.limits import MAX_COMPARED_ARMS, MAX_DECISIONS_AT_ONCE
 from acebandits.live.core import Core
-from acebandits.live.decision import Decision, Label, arm_value, several, spelling, unit_names
-from acebandits.live.ledger import Context
-from acebandits.live.progress import LiveStatus
+from acebandits.live.decision import Context, Decision, Label, arm_value, private_error, several, spelling, unit_names
 from acebandits.live.rules import Rules
-from acebandits.live.settings import mapping
+from acebandits.live.settings import RewardFile, mapping
+from acebandits.live.status import LiveStatus, status_of
 
 Answer = TypeVar("Answer")
 
@@ -62,23 +62,16 @@ class Live(ABC):
         contexts: Iterable[Mapping[str, Any] | None] | None = None,
     ) -> list[Decision]:
         """`count` decisions, or one for each of the `units` or `contexts`: the same as that many calls of `choose`."""
-        require(
-            not isinstance(contexts, Mapping), "contexts is a single context; give a list, with one for each decision."
-        )
-        known = None if contexts is None else several(contexts, "contexts", MAX_DECISIONS_AT_ONCE)
-        if count is None and units is None and known is not None:
-            count = len(known)
+        require(not isinstance(contexts, Mapping), "contexts is a single context; give one for each decision.")
+        if contexts is not None:
+            contexts = several(contexts, "contexts", MAX_DECISIONS_AT_ONCE)
+            count = len(contexts) if count is units is None else count
         require((count is None) != (units is None), "give either a count or units.")
         if units is None:
             keys: Sequence[str | None] = [None] * whole_number(count, "the count", 0, MAX_DECISIONS_AT_ONCE)
         else:
             keys = unit_names(units, MAX_DECISIONS_AT_ONCE)
-        known = [None] * len(keys) if known is None else known
-        require(
-            len(known) == len(keys),
-            f"there are {len(keys):,} decisions and {len(known):,} contexts; give one for each.",
-        )
-        return self._choose(keys, available, known)
+        return self._choose(keys, available, _one_each(contexts, "contexts", len(keys)))
 
     def observe(
         self,
@@ -97,7 +90,10 @@ class Live(ABC):
         if (id is None) == (unit is None):
             raise InputError("give either the decision's id or its unit, and the reward.")
         key = id if unit is None else spelling(unit, "the unit")
-        return self._observe([key], unit is None, [reward], [event], skip_late)[0]
+        (is_new,) = self._observe([key], unit is None, [reward], [event], skip_late)
+        if is_new is None:
+            raise _unknown_unit(key)
+        return is_new
 
     def observe_many(
         self,
@@ -108,8 +104,18 @@ class Live(ABC):
         events: Iterable[Label | None] | None = None,
         skip_late: bool = False,
     ) -> int:
-        """Report a reward for each of the `ids` or `units`, and say how many were new."""
-        return sum(self.observe_each(ids, rewards, units=units, events=events, skip_late=skip_late))
+        """Report a reward for each of the `ids` or `units`, and say how many were new.
+
+        A unit that has no decision, such as an erased one, is passed over with a warning. If all are, that is an error.
+        """
+        listed = None if units is None else several(units, "units")
+        outcomes = self.observe_each(ids, rewards, units=listed, events=events, skip_late=skip_late)
+        if unknown := outcomes.count(None):
+            if listed and unknown == len(listed):
+                raise _unknown_unit(listed[0])
+            message = f"{unknown:,} of the {len(outcomes):,} rewards were passed over, as their units have no decision"
+            warnings.warn(f"{message}; the first is reward {outcomes.index(None) + 1:,}.", stacklevel=2)
+        return outcomes.count(True)
 
     def observe_each(
         self,
@@ -119,42 +125,31 @@ class Live(ABC):
         units: Iterable[Label] | None = None,
         events: Iterable[Label | None] | None = None,
         skip_late: bool = False,
-    ) -> list[bool]:
-        """`observe_many`, which says of each reward whether it was new."""
+    ) -> list[bool | None]:
+        """`observe_many`, which says of each reward whether it was new, or None if its unit has no decision."""
         require((ids is None) != (units is None), "give either ids or units, and the rewards.")
-        keys, listed = several(ids, "ids") if units is None else unit_names(units), several(rewards, "rewards")
-        happenings = [None] * len(keys) if events is None else several(events, "events")
-        for given, what in ((listed, "rewards"), (happenings, "events")):
-            require(
-                len(keys) == len(given),
-                f"there are {len(keys):,} decisions and {len(given):,} {what}; give one for each.",
-            )
-        return self._observe(keys, units is None, listed, happenings, skip_late)
+        keys = several(ids, "ids") if units is None else unit_names(units)
+        amounts, event_ids = _one_each(rewards, "rewards", len(keys)), _one_each(events, "events", len(keys))
+        return self._observe(keys, units is None, amounts, event_ids, skip_late)
 
     def observe_file(
         self,
         path: str | os.PathLike[str],
         *,
-        id_column: str | None = None,
-        unit_column: str | None = None,
-        reward_column: str | None = None,
-        event_column: str | None = None,
-        sheet: str | None = None,
-        decimal: str | None = None,
         skip_late: bool = False,
         on_read: Callable[[str], object] | None = None,
+        **reading: Unpack[RewardFile],
     ) -> int:
         """`observe_many` from a table with a column of ids or units and one of rewards. A blank is passed over.
 
         `on_read`, such as `print`, is told which columns are used.
         """
-        named = {"id_column": id_column, "unit_column": unit_column, "reward_column": reward_column}
-        found = read_rewards(path, sheet=sheet, decimal=decimal, event_column=event_column, **named)
+        require_known(reading, RewardFile.__optional_keys__)
+        table, key, ids, column, note = read_rewards(path, **reading)
         if on_read is not None:
-            on_read(found.note)
-        (table, key, ids, column, _), low, high = found, self.rules.low, self.rules.high
-        rewards = table.numbers(column, blank=True)
-        events = None if event_column is None else table.column(event_column)
+            on_read(note)
+        rewards, low, high = table.numbers(column, blank=True), self.rules.low, self.rules.high
+        events = table.column(name) if (name := reading.get("event_column")) else None
         if events is None:
             outside = (rewards < low) | ((rewards > high) & (not self.rules.capped))
             table.check(~outside, column, f"give a reward from {low:g} to {high:g}")
@@ -182,9 +177,10 @@ class Live(ABC):
         `probability` is that with which the arm was pulled; by default, the policy's own.
         """
         scaled = self.rules.scaled(self.rules.checked(reward))
-        chance = None if probability is None else finite_number(probability, "the probability")
-        require(chance is None or 0 < chance <= 1, f"the probability is {chance}; give one above 0 and at most 1.")
-        self._teach(arm, scaled, chance, self.rules.features.checked(context))
+        if probability is not None:
+            probability = finite_number(probability, "the probability")
+            require(0 < probability <= 1, f"the probability is {probability}; give one above 0 and at most 1.")
+        self._teach(arm, scaled, probability, self.rules.features.checked(context))
 
     def update(self) -> int:
         """With manual updates, let the policy act on the rewards so far. Says how many were new to it."""
@@ -231,8 +227,8 @@ class Live(ABC):
         def arms(core: Core) -> list[dict[str, Any]]:
             values, retired = core.serving.values, core.policy.retired
             return [
-                {"name": name, "value": arm_value(values, name), "probability": chance, "retired": name in retired}
-                for name, chance in core.probabilities(None).items()
+                {"name": name, "value": arm_value(values, name), "probability": share, "retired": name in retired}
+                for name, share in core.probabilities(None).items()
             ]
 
         return {"policy": str(self.rules.policy), "arms": self._read(arms)}
@@ -281,7 +277,7 @@ class Live(ABC):
 
         `steady` declares that the arms' rates do not drift, which can narrow comparisons.
         """
-        return self._read(lambda core: core.status(control, epsilon, confidence, steady))
+        return self._read(lambda core: status_of(core, control, epsilon, confidence, steady))
 
     def _choose(
         self, units: Sequence[str | None], available: Iterable[Label] | None, contexts: list[Any]
@@ -292,18 +288,25 @@ class Live(ABC):
 
     def _observe(
         self, keys: list[Any], by_id: bool, rewards: list[Any], events: list[Any], skip_late: bool
-    ) -> list[bool]:
+    ) -> list[bool | None]:
         events = [None if event is None else spelling(event, "an event's id") for event in events]
         checked = list(map(self.rules.checked, rewards, events))
+        return self._run(lambda core: core.observe(keys, by_id, checked, events, skip_late))
 
-        def work(core: Core) -> list[bool]:
-            numbers = core.numbers_of_ids(keys) if by_id else core.numbers_of_units(keys)
-            return core.observe(numbers, checked, events, skip_late)
+    def _teach(self, arm: Label, reward: float, probability: float | None, context: Context) -> None:
+        self._run(lambda core: core.catch_up().teach(arm, reward, probability, context))
 
-        return self._run(work)
 
-    def _teach(self, arm: Label, reward: float, chance: float | None, context: Context) -> None:
-        self._run(lambda core: core.catch_up().teach(arm, reward, chance, context))
+def _one_each(given: Iterable[Any] | None, what: str, count: int) -> list[Any]:
+    """One item for each of `count` decisions; or None for each, if none is given."""
+    items = [None] * count if given is None else several(given, what)
+    if len(items) != count:
+        raise InputError(f"there are {count:,} decisions and {len(items):,} {what}; give one for each.")
+    return items
+
+
+def _unknown_unit(unit: Any) -> InputError:
+    return private_error(NotFoundError, "the unit {} has no decision; choose for it first.", f"{unit!r:.80}", "given")
 
 
 def policy_failure(rules: Rules, error: FloatingPointError) -> InputError:

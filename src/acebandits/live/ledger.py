@@ -5,20 +5,21 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
+from operator import index
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from acebandits.inference import evidence
+from acebandits.inference.movement import NO_TREND
 from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array
-from acebandits.live.decision import Propensities
+from acebandits.live.decision import Context, Propensities
 
 # An agent forgets a settled decision once this many newer ones have been made.
 REMEMBERED = 100_000
 
-Context = dict[str, Any] | None  # What was known of the visitor, as JSON can hold it.
 Visit = tuple[int, int, Propensities]  # The number, arm and propensities of a unit's decision.
 
 
@@ -44,20 +45,23 @@ class Tally(NamedTuple):
     """All that the status needs of the decisions."""
 
     evidence: Array = evidence.empty(0)
-    periods: Periods | None = None  # None until they are first made from the log; 0.2.0 saved none.
-    trend: Periods | None = None  # Likewise.
+    periods: Periods = Periods()
+    trend: Periods = NO_TREND
     segments: Mapping[str, Array] = MappingProxyType({})  # The evidence of each.
 
+    def widened(self, arm_count: int) -> Self:
+        segments = {name: evidence.widened(totals, arm_count) for name, totals in self.segments.items()}
+        return self._replace(evidence=evidence.widened(self.evidence, arm_count), segments=segments)
+
     def to_dict(self) -> dict[str, Any]:
-        by_period = {"periods": self.periods, "trend": self.trend}
-        saved = evidence.to_dict(self.evidence) | {name: part and part.to_dict() for name, part in by_period.items()}
+        saved = evidence.to_dict(self.evidence) | {"periods": self.periods.to_dict(), "trend": self.trend.to_dict()}
         return saved | {"segments": {name: evidence.to_dict(totals) for name, totals in self.segments.items()}}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        periods, trend = (Periods.from_dict(saved[name]) if saved.get(name) else None for name in ("periods", "trend"))
+        by_period = {name: Periods.from_dict(saved[name]) for name in ("periods", "trend") if saved.get(name)}
         segments = {name: evidence.from_dict(totals) for name, totals in saved.get("segments", {}).items()}
-        return cls(evidence.from_dict(saved), periods, trend, segments)
+        return cls(evidence.from_dict(saved), **by_period, segments=segments)
 
 
 class Ledger(Protocol):
@@ -95,7 +99,7 @@ class MemoryLedger:
 
     def __init__(self, windowed: bool) -> None:
         self.windowed = windowed
-        self.arms, self.rewards, self.times = array("i"), array("d"), array("d")
+        self.arms, self.rewards, self.times = list[int](), list[float](), list[float]()
         self.propensity_rows: list[Propensities] = []
         self.older = array("q")  # The numbers of the older decisions.
         self.first = 0  # The number of the first recent decision.
@@ -120,13 +124,6 @@ class MemoryLedger:
 
     def set_reward(self, number: int, reward: float) -> None:
         self.rewards[self._row(number)] = reward
-
-    def set_first_reward(self, number: int, reward: float) -> bool:
-        """For a recent decision. False, with nothing changed, if it has a reward."""
-        row = number - self.shift
-        if is_first := math.isnan(self.rewards[row]):
-            self.rewards[row] = reward
-        return is_first
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:
         return {
@@ -168,38 +165,32 @@ class MemoryLedger:
             self._forget(tallied - REMEMBERED)
 
     def to_dict(self) -> dict[str, Any]:
-        propensity_rows = {
-            id(propensities): propensities
-            for propensities in (*self.propensity_rows, *(visit[2] for visit in self.units.values()))
-        }
-        places = {key: place for place, key in enumerate(propensity_rows)}
+        rows = {id(row): row for row in (*self.propensity_rows, *(visit[2] for visit in self.units.values()))}
+        places = {key: place for place, key in enumerate(rows)}  # A row that decisions share is saved once.
         return {
             "evidence": self.totals.to_dict(),
-            "probabilities": [blanked(propensities) for propensities in propensity_rows.values()],
+            "probabilities": [blanked(row) for row in rows.values()],
             "older": self.older.tolist(),
             "first": self.first,
-            "arms": self.arms.tolist(),
-            "offers": [places[id(propensities)] for propensities in self.propensity_rows],
+            "arms": list(self.arms),
+            "offers": [places[id(row)] for row in self.propensity_rows],
             "rewards": blanked(self.rewards),
-            "times": self.times.tolist(),
-            "units": {
-                unit: [number, arm, places[id(propensities)]]
-                for unit, (number, arm, propensities) in self.units.items()
-            },
+            "times": list(self.times),
+            "units": {unit: [number, arm, places[id(row)]] for unit, (number, arm, row) in self.units.items()},
             "contexts": list(map(list, self.contexts.items())),
             "receipts": dict(self.amounts),
         }
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], windowed: bool, count: int, arm_count: int) -> Self:
-        ledger, propensity_rows = cls(windowed), [unblanked(propensities) for propensities in saved["probabilities"]]
+        ledger, rows = cls(windowed), [unblanked(row) for row in saved["probabilities"]]
         ledger.totals = Tally.from_dict(saved["evidence"])
         ledger.older, ledger.first = array("q", saved["older"]), saved["first"]
         ledger.shift = ledger.first - len(ledger.older)
-        ledger.arms, ledger.times = array("i", saved["arms"]), array("d", saved["times"])
-        ledger.propensity_rows = [propensity_rows[place] for place in saved["offers"]]
-        ledger.rewards = unblanked(saved["rewards"])
-        ledger.units = {unit: (number, arm, propensity_rows[at]) for unit, (number, arm, at) in saved["units"].items()}
+        ledger.arms, ledger.times = [*map(index, saved["arms"])], [*map(float, saved["times"])]
+        ledger.propensity_rows = [rows[place] for place in saved["offers"]]
+        ledger.rewards = unblanked(saved["rewards"]).tolist()
+        ledger.units = {unit: (number, arm, rows[place]) for unit, (number, arm, place) in saved["units"].items()}
         ledger.contexts, ledger.amounts = dict(saved.get("contexts", ())), dict(saved.get("receipts", ()))
         columns = ledger.arms, ledger.propensity_rows, ledger.rewards, ledger.times if windowed else ledger.arms
         # Compiled code takes an arm on trust.
@@ -217,9 +208,9 @@ class MemoryLedger:
         end = before - self.shift
         waiting = np.isnan(self.rewards[:end]) & (not self.windowed)
         self.older = array("q", np.concatenate([self.older, np.arange(self.first, before)])[waiting].tobytes())
-        for column in (self.arms, self.rewards):
-            column[:end] = array(column.typecode, np.array(column[:end])[waiting].tobytes())
-        self.propensity_rows[:end] = compress(self.propensity_rows[:end], waiting.tolist())
+        columns: tuple[list[Any], ...] = self.arms, self.propensity_rows, self.rewards
+        for column in columns:
+            column[:end] = compress(column[:end], waiting.tolist())
         del self.times[:end]
         self.first, self.shift = before, before - len(self.older)
         self.contexts = {number: context for number, context in self.contexts.items() if self._row(number) >= 0}

@@ -1,6 +1,5 @@
 """What is settled when an agent or an experiment starts."""
 
-import dataclasses
 import math
 import random
 import secrets
@@ -9,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from acebandits.bandits.bandit import checked_range
-from acebandits.errors import InputError, UnsupportedError, finite_number, require
+from acebandits.errors import InputError, UnsupportedError, finite_number, require, require_known
 from acebandits.inference.status import checked_control, checked_epsilon
 from acebandits.limits import checked_reward
 from acebandits.live.features import Features
-from acebandits.live.settings import Options, Settings, read_settings
+from acebandits.live.settings import Keywords, Options
+from acebandits.option import checked
 from acebandits.policies.builtin.contextual_thompson import ContextualThompson
 from acebandits.policies.catalogue import PolicyLike, as_policy, builtin_class
+from acebandits.policies.history import History
 from acebandits.policies.parameters import arguments, made
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import require_probabilities, require_saveable
@@ -25,18 +26,28 @@ OwnPolicy = PolicyLike | type[Policy] | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Rules(Settings):
+class Rules:
     policy: Policy
     tag: str  # Starts every id, so that a reward sent to the wrong experiment is noticed.
     low: float
     high: float
     capped: bool  # Whether a reward above `high` counts as `high`.
     features: Features
+    seed: int
+    # Options that are kept as they are, once checked. A default also serves what was saved before its option existed.
+    control: str | None = None
+    epsilon: float | None = None
+    planned: int | None = None
+    window: float | None = None  # In seconds.
+    manual_updates: bool = False
+    update_every: float | None = None  # In seconds.
 
     @classmethod
     def of(cls, policy: PolicyLike | None, names: Sequence[str], options: Options, *, own_tag: bool) -> Self:
         """Check the options against each other, the arms and the policy. Unless `own_tag`, ids follow from the seed."""
-        settings: dict[str, Any] = {"seed": secrets.randbits(53)} | read_settings(options)
+        require_known(options, Options.__optional_keys__)
+        given = {name: value for name, value in options.items() if name in cls.__slots__ and value is not None}
+        settings = {"seed": secrets.randbits(53)} | checked(Keywords, given)
         low, high = _range(options.get("reward_range"), options.get("cap"))
         require(
             "window" not in settings or low <= 0 <= high,
@@ -50,12 +61,13 @@ class Rules(Settings):
             settings["manual_updates"] = True
         epsilons = (settings["epsilon"],) if settings.get("epsilon") else ()
         settings["features"] = features = Features(options.get("features"))
-        chosen = as_policy(default_policy(features) if policy is None else policy)
-        suited = chosen.suited_to(Setting(len(names), high - low, low=low, epsilons=epsilons))
+        if policy is None:
+            policy = "contextual-thompson" if features.width else "tracking-thompson"
+        suited = as_policy(policy).suited_to(Setting(len(names), high - low, low=low, epsilons=epsilons))
         suited = _with_features(suited, features)
         require_probabilities(suited, "a live decision's propensity")
         if settings.get("manual_updates") or options.get("pulls") is not None:
-            require_saveable(suited)  # Both hand the policy's state from one player to another.
+            require_saveable(suited)  # Both copy the policy's state.
         tag = _tag(None if own_tag else settings["seed"])
         return cls(policy=suited, tag=tag, low=low, high=high, capped=options.get("cap") is not None, **settings)
 
@@ -85,7 +97,9 @@ class Rules(Settings):
 
     def counted(self, total: float) -> float:
         """What a decision's rewards count as: their total, brought into the range. Silence, which is NaN, is 0."""
-        return self.high if total > self.high else self.low if total < self.low else total if total == total else 0.0
+        if self.low <= total <= self.high:
+            return total
+        return 0.0 if math.isnan(total) else min(max(total, self.low), self.high)
 
     def scaled(self, total: float) -> float:
         return (self.counted(total) - self.low) / (self.high - self.low)
@@ -98,7 +112,7 @@ class Rules(Settings):
             # All of them, since a later release may have other defaults.
             "parameters": {key: value for key, value in _values(self.policy).items() if _fits_json(value)},
         }
-        plain = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
+        plain = {name: getattr(self, name) for name in self.__slots__}
         return plain | {"policy": policy, "seed": str(self.seed), "features": self.features.declared}
 
     @classmethod
@@ -109,9 +123,18 @@ class Rules(Settings):
         return cls(**saved | fields)
 
 
-def default_policy(features: Features) -> str:
-    """The policy of an agent or an experiment that names none."""
-    return "contextual-thompson" if features.width else "tracking-thompson"
+def warm_start(options: Options, arm_count: int, rules: Rules) -> History | None:
+    """The earlier totals that the options give, if any."""
+    pulls, sums, squares = options.get("pulls"), options.get("sums"), options.get("squares")
+    if pulls is None and sums is None and squares is None:
+        return None
+    wanted = f"a warm start needs pulls and sums, with a number for each of the {arm_count} arms."
+    if pulls is None or sums is None:
+        raise InputError(wanted)
+    past = History.of(pulls, sums, squares, (rules.low, rules.high), bounded=True)
+    require(past.arm_count == arm_count, wanted)
+    require(math.isfinite(past.t), "the pulls of the warm start are too many to add up; check them.")
+    return past
 
 
 def _with_features(policy: Policy, features: Features) -> Policy:

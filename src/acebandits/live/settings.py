@@ -1,20 +1,19 @@
 """The settings of an agent or an experiment, defined once for Python, the command line and the server.
 
-To add one, give it a line in `Keywords`. If it must be remembered, give it a field in `Settings` too: it is then
-checked, saved, and found as `rules.name`. The command line imports this file, so it imports nothing slow.
+To add one, give it a line in `Keywords`. If it must be remembered, give it a field in `Rules` too: it is then
+checked and saved. The command line imports this file, so it imports nothing slow.
 """
 
 import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
-from acebandits.errors import InputError, brief, finite_number, require, require_known, whole_number
-from acebandits.option import Option, checked
+from acebandits.errors import InputError, brief, finite_number, require, whole_number
+from acebandits.option import Option
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -109,21 +108,12 @@ class Options(Keywords, total=False):
     squares: "ArrayLike | None"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Settings:
-    """The options that are remembered. A default also serves what was saved before its option existed."""
+class RewardFile(TypedDict, total=False):
+    """How `observe_file` reads its table."""
 
-    seed: int
-    control: str | None = None
-    epsilon: float | None = None
-    planned: int | None = None
-    window: float | None = None  # In seconds.
-    manual_updates: bool = False
-    update_every: float | None = None  # In seconds.
-
-
-def read_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `Settings` that these options give, each checked by itself."""
-    require_known(options, Options.__optional_keys__)
-    given = (field.name for field in fields(Settings) if options.get(field.name) is not None)
-    return checked(Keywords, {name: options[name] for name in given})
+    id_column: Annotated[str | None, Option("The file's column of ids, if its name is unusual.")]
+    unit_column: Annotated[str | None, Option("Its column of units.")]
+    reward_column: Annotated[str | None, Option("Its column of rewards.")]
+    event_column: Annotated[str | None, Option("Its column of event ids, if its rewards are to add up.")]
+    sheet: Annotated[str | None, Option("The sheet of a workbook.")]
+    decimal: Annotated[str | None, Option("The decimal mark, if the file does not show it.")]

@@ -1,6 +1,6 @@
 """Adding decisions to the totals that the status reads. It is done in bulk, which costs far less than one by one."""
 
-import math
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
@@ -34,24 +34,17 @@ class Tallying:
 
     def up_to(self, counted: int, arm_count: int) -> Tally:
         """The totals of the first `counted` decisions."""
-        saved = self.ledger.read_evidence()
-        totals = evidence.widened(saved.evidence, arm_count)
-        blank = Periods(stand_alone=totals.shape[1] == 1)
-        periods = saved.periods if self.done else blank
-        # They are missing from what 0.2.0 saved, and incomplete when the arms have just become too many to pair.
-        must_rebuild = periods is None or periods.stand_alone != blank.stand_alone
-        tally = saved._replace(evidence=totals, periods=periods, trend=saved.trend if self.done else movement.NO_TREND)
-        tally = tally._replace(
-            segments={name: evidence.widened(each, arm_count) for name, each in saved.segments.items()}
-        )
-        if not self.late and self.done == counted and not must_rebuild and tally.trend is not None:
+        tally = self.ledger.read_evidence().widened(arm_count)
+        lacks_trend = self.done > 0 and not tally.trend.totals.size  # 0.2.0 saved nothing by period.
+        # The periods are incomplete, too, when the arms have just become too many to pair.
+        lacks_periods = lacks_trend or tally.periods.stand_alone != (tally.evidence.shape[1] == 1)
+        if not self.late and self.done == counted and not lacks_periods:
             return tally
-        tally = self._with_decisions(self._with_late_rewards(tally), self.done, counted)
-        if must_rebuild:
-            tally = tally._replace(periods=self._periods_from_log(tally.evidence, blank, counted))
-        if tally.trend is None:
-            logged = self._with_decisions(Tally(totals, trend=movement.NO_TREND), self.ledger.first, counted)
-            tally = tally._replace(trend=logged.trend)
+        tally = self._with_late_rewards(tally)
+        if lacks_periods:
+            periods, trend = self._periods_from_log(tally.evidence)
+            tally = tally._replace(periods=periods, trend=trend if lacks_trend else tally.trend)
+        tally = self._with_decisions(tally, self.done, counted)
         self.late, self.done = {}, counted
         self.ledger.write_evidence(tally, counted)
         return tally
@@ -73,46 +66,38 @@ class Tallying:
             tally = self._added(tally, np.arange(start, stop), stretch, self._amounts(stretch.rewards))
         return tally
 
-    def _periods_from_log(self, totals: Array, blank: Periods, counted: int) -> Periods | None:
-        """Decisions that an agent has forgotten are put in the first period."""
-        if not blank.stand_alone and not totals[:, 0, evidence.FORCED].any():
-            return blank
-        logged = self._with_decisions(Tally(np.zeros_like(totals), blank), self.ledger.first, counted)
-        if logged.periods is None or not self.ledger.first:
-            return logged.periods
+    def _periods_from_log(self, totals: Array) -> tuple[Periods, Periods]:
+        """The periods and the trend so far. Decisions that an agent has forgotten are put in the first period."""
+        blank = Tally(np.zeros_like(totals), Periods(stand_alone=totals.shape[1] == 1))
+        logged = self._with_decisions(blank, self.ledger.first, self.done)
         forgotten = (totals - logged.evidence)[:, 0, [evidence.RECEIVED, evidence.SUMS, evidence.RECEIVED]].T
         arms = np.flatnonzero(evidence.unpaired(totals).diagonal() & (forgotten[0] > 0))
-        return logged.periods.added(np.zeros_like(arms), arms, forgotten[:, arms])
+        return logged.periods.added(np.zeros_like(arms), arms, forgotten[:, arms]), logged.trend
 
-    def _amounts(self, rewards: Any) -> Array:
+    def _amounts(self, rewards: Iterable[float]) -> Array:
         """`evidence.amounts` of rewards as they were sent. In a closed window, silence is 0."""
-        rules = self.rules
-        counted = np.nan_to_num(rewards, nan=math.nan if rules.window is None else 0.0)
+        rules, sent = self.rules, np.fromiter(rewards, float)
+        counted = sent if rules.window is None else np.nan_to_num(sent)
         return evidence.amounts((np.clip(counted, rules.low, rules.high) - rules.low) / rules.scale)
 
     def _added(self, tally: Tally, numbers: Array, stretch: Stretch, added: Array) -> Tally:
         """`added` has a column of amounts for each decision. Equal propensities and arms are weighed once."""
-        width, rows = len(tally.evidence), dict[bytes, int]()
-        places, lengths = [], []
-        for propensities, same in groupby(stretch.propensity_rows):
-            # Arms that were added later had no chance.
-            places.append(rows.setdefault(propensities.tobytes().ljust(8 * width, b"\0"), len(rows)))
-            lengths.append(len(list(same)))
-        groups, group = np.unique(np.repeat(places, lengths) * width + stretch.arms, return_inverse=True)
-        probabilities = np.nan_to_num(np.frombuffer(b"".join(rows)).reshape(-1, width))[groups // width]
-        totals = np.array([np.bincount(group, amount) for amount in added])
-        arms, periods, trend = np.asarray(stretch.arms), tally.periods, tally.trend
-        if periods is not None:
-            unpaired = periods.stand_alone | (np.count_nonzero(probabilities, axis=1) == 1)[group]
-            _, received, sums, _ = added * unpaired
-            periods = periods.added(numbers, arms, np.array([received, sums, received]))
-        if trend is not None:
-            pulls, _, sums, squares = added
-            trend = trend.added(numbers, arms, movement.terms(probabilities[group, arms], pulls, sums, squares))
-        segments = {
-            name: tally.segments.get(name, 0)
-            + evidence.of_decisions(arms[within], probabilities[group[within]], added[:, within])
-            for name, within in self.rules.features.members(stretch.contexts)
-        }
-        whole = tally.evidence + evidence.of_decisions(groups % width, probabilities, totals)
-        return Tally(whole, periods, trend, segments)
+        width, arms = len(tally.evidence), np.fromiter(stretch.arms, int)
+        rows, lengths = zip(*((row, len(list(same))) for row, same in groupby(stretch.propensity_rows)), strict=True)
+        distinct: dict[bytes, int] = {}  # Arms that were added later had no chance.
+        places = [distinct.setdefault(row.tobytes().ljust(8 * width, b"\0"), len(distinct)) for row in rows]
+        groups, group = np.unique(np.repeat(places, lengths) * width + arms, return_inverse=True)
+        probabilities = np.fmax(np.frombuffer(b"".join(distinct)), 0).reshape(-1, width)[groups // width]
+        by_group = np.array([np.bincount(group, amount) for amount in added])
+        pulls, received, sums, squares = added
+        unpaired = tally.periods.stand_alone | (np.count_nonzero(probabilities, axis=1) == 1)[group]
+        return Tally(
+            tally.evidence + evidence.of_decisions(groups % width, probabilities, by_group),
+            tally.periods.added(numbers, arms, np.array([received, sums, received]) * unpaired),
+            tally.trend.added(numbers, arms, movement.terms(probabilities[group, arms], pulls, sums, squares)),
+            {
+                name: tally.segments.get(name, 0)
+                + evidence.of_decisions(arms[within], probabilities[group[within]], added[:, within])
+                for name, within in self.rules.features.members(stretch.contexts)
+            },
+        )

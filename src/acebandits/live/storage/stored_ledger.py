@@ -6,8 +6,8 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from acebandits.live.decision import Propensities
-from acebandits.live.ledger import Context, Entry, Stretch, Tally, Visit, unblanked
+from acebandits.live.decision import Context, Propensities
+from acebandits.live.ledger import Entry, Stretch, Tally, Visit, unblanked
 from acebandits.live.storage.connection import Connection
 
 _ROWS_AT_ONCE = 10_000

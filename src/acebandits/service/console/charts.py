@@ -10,7 +10,7 @@ import numpy as np
 from acebandits.inference.betting import ratio
 from acebandits.jit.arrays import Array
 from acebandits.live.course import Course
-from acebandits.live.progress import LiveStatus
+from acebandits.live.status import LiveStatus
 from acebandits.reporting import style
 from acebandits.reporting.blocks import Plot
 from acebandits.reporting.formats import percent

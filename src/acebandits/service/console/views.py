@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from itertools import count
 from typing import Any
 
@@ -16,7 +16,7 @@ from acebandits.live.agent import Agent
 from acebandits.live.course import course_of
 from acebandits.live.experiment import Experiment
 from acebandits.live.rules import Rules
-from acebandits.live.settings import Keywords, Settings, as_length
+from acebandits.live.settings import Keywords, as_length
 from acebandits.option import options_of
 from acebandits.policies.naming import names
 from acebandits.reporting.blocks import Table
@@ -157,7 +157,7 @@ def _settings(rules: Rules) -> list[list[str]]:
         ["policy", str(rules.policy)],
         ["rewards", f"{rules.low:,g} to {rules.high:,g}" + (", capped" if rules.capped else "")],
     ]
-    for name in (spec.name for spec in fields(Settings) if spec.name not in ("seed", "features")):
+    for name in (spec.name for spec in fields(Rules) if spec.default is not MISSING):
         if value := getattr(rules, name):
             text = as_length(value) if name in ("window", "update_every") else "yes" if value is True else str(value)
             rows.append([name.replace("_", " "), text])
