@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
 
-from acebandits.errors import LimitError, brief, require, suggestion, whole_number
+from acebandits.errors import LimitError, NotFoundError, brief, require, suggestion, whole_number
 from acebandits.limits import MAX_REQUEST_BATCH
 from acebandits.live.experiment import Experiment
 from acebandits.policies.catalogue import is_builtin
@@ -40,7 +40,9 @@ async def choose(service: Service, name: str, given: bodies.Choice) -> Any:
 @routes.at("POST", f"{ONE}/rewards", role="client", given=bodies.OneReward, answer=bodies.Recorded)
 async def observe(service: Service, name: str, given: bodies.OneReward) -> Any:
     """Report a reward. One that is sent twice counts once."""
-    return await _recorded(service, name, [given], given.skip_late)
+    (is_new,) = await _observed(service, name, [given], given.skip_late)
+    require(is_new is not None, "that unit has no decision; choose for it first.", NotFoundError)
+    return {"new": int(is_new)}
 
 
 @routes.at("POST", f"{ONE}/decisions/batch", role="client", given=bodies.Choices, answer=bodies.Decisions)
@@ -58,10 +60,11 @@ async def choose_many(service: Service, name: str, given: bodies.Choices) -> Any
     return {"decisions": await service.writer.submit(name, _decisions, visitors, count is None, given.available)}
 
 
-@routes.at("POST", f"{ONE}/rewards/batch", role="client", given=bodies.Rewards, answer=bodies.Recorded)
+@routes.at("POST", f"{ONE}/rewards/batch", role="client", given=bodies.Rewards, answer=bodies.RecordedBatch)
 async def observe_many(service: Service, name: str, given: bodies.Rewards) -> Any:
-    """Report several rewards: all or none."""
-    return await _recorded(service, name, given.rewards, given.skip_late)
+    """Report several rewards: all or none. Those of units with no decision are passed over, and listed by index."""
+    are_new = await _observed(service, name, given.rewards, given.skip_late)
+    return {"new": are_new.count(True), "unknown": [index for index, new in enumerate(are_new) if new is None]}
 
 
 @routes.at("GET", "/health", role="anyone")
@@ -176,17 +179,17 @@ def _decisions(experiment: Experiment, visitors: list[Any], has_units: bool, ava
     return [decision.to_dict() for decision in decisions]
 
 
-async def _recorded(service: Service, name: str, sent: Sequence[bodies.Reward], skip_late: bool) -> Any:
+async def _observed(service: Service, name: str, sent: Sequence[bodies.Reward], skip_late: bool) -> Any:
     by_id = any(each.id is not None for each in sent)
     require(
         all((each.id is not None, each.unit is None) == (by_id, by_id) for each in sent),
         "give either the decision's id or its unit, and the same for every reward.",
     )
     rewards = [(each.id if by_id else each.unit, each.reward, each.event) for each in sent]
-    return {"new": sum(await service.writer.submit(name, _are_new, rewards, by_id, skip_late))}
+    return await service.writer.submit(name, _are_new, rewards, by_id, skip_late)
 
 
-def _are_new(experiment: Experiment, sent: list[tuple[Any, float, Any]], by_id: bool, skip_late: bool) -> list[bool]:
+def _are_new(experiment: Experiment, sent: list[tuple[Any, float, Any]], by_id: bool, skip_late: bool) -> list[Any]:
     keys, rewards, events = zip(*sent, strict=True) if sent else ((), (), ())
     ids, units = (keys, None) if by_id else (None, keys)
     return experiment.observe_each(ids, rewards, units=units, events=events, skip_late=skip_late)

@@ -135,6 +135,10 @@ class Recorded(BaseModel):
     new: int
 
 
+class RecordedBatch(Recorded):
+    unknown: list[int]
+
+
 class Arm(BaseModel):
     name: str
     value: Any
