@@ -20,8 +20,9 @@ from acebandits.inference.periods import Periods
 from acebandits.inference.segments import Segment, disagreement, segments
 from acebandits.inference.sequences import Differences
 from acebandits.inference.sequential import CONFIDENCE, Planned, SequentialTest
-from acebandits.inference.status import Status, status
+from acebandits.inference.status import Status, status_and_differences
 from acebandits.jit.arrays import Array
+from acebandits.limits import MAX_PAIRED_ARMS
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _compare(
     plan = None
     if question.planned is not None:
         plan = Planned(question.planned, counted.fixed_split).allowing_for(counted.trend)
-    found = status(
+    found, compared = status_and_differences(
         totals,
         source.names,
         periods=counted.periods,
@@ -130,8 +131,10 @@ def _compare(
         return replace(found, leader=None, arms=tuple(replace(arm, chance_best=None) for arm in found.arms)), None
     if found.moving:
         return found, None
+    if steady or not costs_need_steady or len(source.names) > MAX_PAIRED_ARMS:
+        return found, compared
     test = SequentialTest(len(source.names), (found.epsilon or 0.0) / (ceiling - floor), plan, question.confidence)
-    compared = sequences.differences(totals, test, costs_need_steady or steady, floor=floor)
+    compared = sequences.differences(totals, test, True, floor=floor)
     belief = ranking.posterior(silence.as_zeros(totals) if found.silence_is_zero else totals, counted.periods, steady)
     return found, ranking.allow_for_drift(compared, belief)
 

@@ -74,14 +74,15 @@ def differences(
     compared as if rates were steady. `steady=True` assumes that for all pairs, and `steady=False` for none.
     If the least reward, `floor`, is 0, silence may be a 0 that is late.
     """
-    found = _compared(evidence, test, False, floor, lags)
-    assumed = unpaired(evidence) if steady is None else np.full(found.low.shape, steady)
-    if assumed.any():
+    shape, same = (*evidence.shape[:-2], evidence.shape[-3]), np.eye(evidence.shape[-3], dtype=bool)
+    assumed = unpaired(evidence) if steady is None else np.full(shape, steady)
+    has_pairs = evidence.shape[-2] > 1
+    found = _compared(evidence, test, bool(not has_pairs and assumed.all()), floor, lags)
+    if has_pairs and assumed.any():
         plain = _compared(evidence, test, True, floor, lags)
         # Limits that cross show that rates were not steady after all.
         assumed = assumed & (plain.low <= found.high) & (found.low <= plain.high)
         found = Differences._make(np.where(assumed, *choices) for choices in zip(plain, found, strict=True))
-    same = np.eye(evidence.shape[-3], dtype=bool)
     return found._replace(estimate=np.where(same, 0.0, found.estimate), steady=found.steady & ~same)
 
 

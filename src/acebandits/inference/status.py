@@ -74,7 +74,11 @@ class Status:
         return asdict(self) | {"arms": [asdict(arm) for arm in self.arms]}
 
 
-def status(
+def status(evidence: Array, names: Sequence[str], **options: Any) -> Status:
+    return status_and_differences(evidence, names, **options)[0]
+
+
+def status_and_differences(
     evidence: Array,
     names: Sequence[str],
     *,
@@ -89,7 +93,7 @@ def status(
     steady: bool | None = None,
     planned: Planned | None = None,
     lags: Lags | None = None,
-) -> Status:
+) -> tuple[Status, sequences.Differences]:
     """Read the evidence.
 
     `probabilities` is the policy whose gap to bound. `available` marks the arms that can still be the best.
@@ -138,7 +142,7 @@ def status(
     certain = -1 if epsilon is None else int(sequences.certain_arm(compared, epsilon / scale, available))
     if epsilon is not None and leader is not None and not exceeds(shortfalls[leader] / scale, epsilon / scale):
         certain = leader
-    return Status(
+    found = Status(
         arms=arms,
         leader=None if leader is None else names[leader],
         control=control,
@@ -154,6 +158,7 @@ def status(
         conversions=(floor, scale) == (0, 1) and bool(conversions),
         planned=None if planned is None else planned.decisions,
     )
+    return found, compared
 
 
 def checked_control(names: Sequence[str], given: str | int | None) -> str:
