@@ -207,13 +207,13 @@ def test_a_failed_batch_puts_back_a_policys_python_objects():
     assert sorted(chances(agent)) == pytest.approx([1 / 3, 2 / 3])
 
 
-def test_a_batch_passes_over_units_that_have_no_decision(start):
+def test_a_batch_passes_over_units_that_have_no_decision(start, caplog):
     live = start("ucb1", ["a"], cap=10)
     live.choose_many(units=["first", "erased", "last"])
     live.erase("erased")
     units, rewards = ["first", "erased", "stranger", "last"], [1, 2, 4, 8]
-    with pytest.warns(UserWarning, match="2 of the 4 rewards were passed over.*reward 2"):
-        assert live.observe_many(units=units, rewards=rewards) == 2
+    assert live.observe_many(units=units, rewards=rewards) == 2
+    assert "2 of the 4 rewards were passed over" in caplog.text
     assert live.observe_each(units=units, rewards=rewards) == [False, None, None, False]  # A retry doubles nothing.
     with pytest.raises(ace.NotFoundError, match="'erased' has no decision"):
         live.observe_many(units=units[1:3], rewards=rewards[1:3])

@@ -4,39 +4,36 @@ import shlex
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+import acebandits as ace
 from acebandits.cli.bandit_options import USUAL_FILE, FileReading, read_range
 from acebandits.cli.flags import with_flags
 from acebandits.cli.options import Json
-from acebandits.cli.output import note, print_json, print_table
+from acebandits.cli.output import note, print_json
 from acebandits.errors import require
-from acebandits.live.settings import Keywords, mapping
-
-if TYPE_CHECKING:
-    from acebandits.live.experiment import Experiment
-    from acebandits.live.experiments import Experiments
+from acebandits.live.settings import Keywords, RewardFile, mapping
 
 live = App(name="live", help="Run a policy on real traffic, durably.")
 
 Database = Annotated[str, Parameter(help="An SQLite file, or a postgresql:// URL.")]
+Name = Annotated[str, Parameter(help="The experiment, where a database holds several.")]
+Arm = Annotated[str, Parameter(help="The arm to give.")]
+Export = Annotated[Path, Parameter(help="The file to write. It may replace an earlier export, and nothing else.")]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Common:
-    name: str = "default"
-    """The experiment, where a database holds several."""
+    name: Name = "default"
     policy: str | None = None
     """Your own policy, if the experiment was created with one."""
     json: Json = False
 
-    def open(self, database: str) -> "Experiment":
-        from acebandits.live.experiment import Experiment
-
-        return Experiment.open(database, self.policy, name=self.name)
+    def open(self, database: str) -> "ace.Experiment":
+        return ace.Experiment.open(database, self.policy, name=self.name)
 
 
 _USUAL = Common()
@@ -51,7 +48,7 @@ def create(
     arm: list[str] | None = None,
     policy: str | None = None,
     warm_start: Path | None = None,
-    name: str = _USUAL.name,
+    name: Name = _USUAL.name,
     json: Json = False,
     file: FileReading = USUAL_FILE,
     **options: Any,
@@ -66,11 +63,7 @@ def create(
         A policy, as name[:key=value,...]. By default tracking-thompson, or contextual-thompson with --features.
     warm_start
         A file of earlier results for the policy to start from. Without --arm, it names the arms too.
-    name
-        The experiment's name, where a database holds several.
     """
-    from acebandits.live.experiment import Experiment
-
     require(arm or warm_start, "no arm was given; name each with --arm.")
     require(warm_start or file == USUAL_FILE, "the options for reading a file need one; give --warm-start FILE.")
     options["reward_range"] = ends = read_range(options.get("reward_range"))
@@ -81,10 +74,8 @@ def create(
         arms, totals, reading = read_warm_start(warm_start, arms, reward_range=ends, **file.for_file())
         options.update(totals)
         note(reading)
-    with Experiment.create(database, policy, arms, name=name, **options) as experiment:
-        if not json:
-            print(f"Created the experiment {name!r}, with {experiment.rules.policy}.\n")
-        _print_arms(experiment, json)
+    with ace.Experiment.create(database, policy, arms, name=name, **options) as experiment:
+        _print_arms(experiment, json, f"Created the experiment {name!r}, with {experiment.rules.policy}.")
 
 
 @live.command(sort_key=2)
@@ -127,6 +118,7 @@ def choose(
 
 
 @live.command(sort_key=3)
+@with_flags(RewardFile)
 def observe(
     database: Database,
     /,
@@ -136,14 +128,9 @@ def observe(
     unit: str | None = None,
     event: str | None = None,
     file: Path | None = None,
-    id_column: str | None = None,
-    unit_column: str | None = None,
-    reward_column: str | None = None,
-    event_column: str | None = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
     skip_late: bool = False,
     common: Common = _USUAL,
+    **reading: Any,
 ) -> None:
     """Report a reward, or a file of them. One that is sent twice counts once.
 
@@ -158,19 +145,7 @@ def observe(
     event
         An id for this reward, such as an order's. Rewards with one add up over the window; a refund is negative.
     file
-        A table with a column of ids or units, and one of rewards. All of it is taken, or none.
-    id_column
-        The file's column of ids, if its name is unusual.
-    unit_column
-        Its column of units.
-    reward_column
-        Its column of rewards.
-    event_column
-        Its column of event ids, if its rewards are to add up.
-    sheet
-        The sheet of a workbook.
-    decimal
-        The decimal mark, if the file does not show it.
+        A table with a column of ids or units, and one of rewards. Units that have no decision are passed over.
     skip_late
         Pass over a reward whose window has closed, which is otherwise an error.
     """
@@ -178,28 +153,15 @@ def observe(
         {id, reward, unit, event} == {None} if file else reward is not None,
         "give ID REWARD, or --unit UNIT --reward REWARD, or --file FILE.",
     )
-    notes: list[str] = []
+    notes: list[str] = []  # They wait, so that an error is the only line.
     with common.open(database) as experiment:
         if file is None:
             new = int(experiment.observe(id, reward, unit=unit, event=event, skip_late=skip_late))
         else:
-            new = experiment.observe_file(
-                file,
-                id_column=id_column,
-                unit_column=unit_column,
-                reward_column=reward_column,
-                event_column=event_column,
-                sheet=sheet,
-                decimal=decimal,
-                on_read=notes.append,
-                skip_late=skip_late,
-            )
+            new = experiment.observe_file(file, on_read=notes.append, skip_late=skip_late, **reading)
     for text in notes:
         note(text)
-    if common.json:
-        print_json({"new": new})
-    else:
-        print(f"New rewards recorded: {new:,}.")
+    _print(common.json, f"New rewards recorded: {new:,}.", new=new)
 
 
 @live.command(sort_key=4)
@@ -207,9 +169,7 @@ def update(database: Database, /, *, common: Common = _USUAL) -> None:
     """Let a policy with manual updates act on the rewards so far."""
     with common.open(database) as experiment:
         new = experiment.update()
-        if not common.json:
-            print(f"Rewards new to the policy: {new:,}.\n")
-        _print_arms(experiment, common.json, new=new)
+        _print_arms(experiment, common.json, f"Rewards new to the policy: {new:,}.", new=new)
 
 
 @live.command(sort_key=5)
@@ -272,39 +232,29 @@ def status(
 
 
 @live.command(sort_key=7)
-def export(database: Database, /, out: Path, *, common: Common = _USUAL) -> None:
-    """Write the decisions that count so far as CSV, for `acebandits audit`.
-
-    Parameters
-    ----------
-    out
-        The file to write. It may replace an earlier export, and nothing else.
-    """
+def export(database: Database, /, out: Export, *, common: Common = _USUAL) -> None:
+    """Write the decisions that count so far as CSV, for `acebandits audit`."""
     with common.open(database) as experiment:
         count, rules = experiment.export(out), experiment.rules
-    words = ["acebandits", "audit", str(out)]
-    if (rules.low, rules.high) != (0, 1):
-        words += [f"--reward-range={rules.low},{rules.high}"]
-    words += [
-        f"--{key}={value}" for key in ("control", "epsilon", "planned") if (value := getattr(rules, key)) is not None
-    ]
-    if common.json:
-        print_json({"path": str(out), "decisions": count, "audit": shlex.join(words)})
-    else:
-        left_out = "" if rules.window is None else ", without those whose window is open"
-        print(f"Decisions written{left_out}: {count:,}. To audit them:\n{shlex.join(words)}")
+    ends = None if (rules.low, rules.high) == (0, 1) else f"{rules.low},{rules.high}"
+    flags = {"reward-range": ends, "control": rules.control, "epsilon": rules.epsilon, "planned": rules.planned}
+    given = [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
+    audit = shlex.join(["acebandits", "audit", str(out), *given])
+    left_out = "" if rules.window is None else ", without those whose window is open"
+    text = f"Decisions written{left_out}: {count:,}. To audit them:\n{audit}"
+    _print(common.json, text, path=str(out), decisions=count, audit=audit)
 
 
 @live.command(name="list", sort_key=8)
 def list_(database: Database, /, *, json: Json = False) -> None:
     """List the experiments of a database, the newest first."""
-    with _experiments(database) as experiments:
+    with ace.Experiments(database) as experiments:
         found = experiments.list()
     if json:
         print_json({"experiments": [summary.to_dict() for summary in found]})
         return
-    rows = ([each.name, each.standing, each.policy, f"{len(each.arms):,}", f"{each.decisions:,}"] for each in found)
-    print_table(["experiment", "state", "policy", "arms", "decisions"], rows, text_columns=3)
+    rows = [[each.name, each.standing, each.policy, f"{len(each.arms):,}", f"{each.decisions:,}"] for each in found]
+    _print_table(["experiment", "state", "policy", "arms", "decisions"], rows, 3)
 
 
 @live.command(sort_key=9)
@@ -316,14 +266,8 @@ def stop(database: Database, /, *, common: Common = _USUAL) -> None:
 
 
 @live.command(sort_key=10)
-def roll_out(database: Database, arm: str, /, *, common: Common = _USUAL) -> None:
-    """Give everyone one arm, and enrol nobody new.
-
-    Parameters
-    ----------
-    arm
-        The arm to give.
-    """
+def roll_out(database: Database, arm: Arm, /, *, common: Common = _USUAL) -> None:
+    """Give everyone one arm, and enrol nobody new."""
     with common.open(database) as experiment:
         experiment.roll_out(arm)
         _print_arms(experiment, common.json)
@@ -348,43 +292,39 @@ def erase(database: Database, /, *, unit: list[str], name: str | None = None, js
     name
         Erase them from this experiment only. By default, from all.
     """
-    with _experiments(database) as experiments:
+    with ace.Experiments(database) as experiments:
         count = experiments.erase(*unit, name=name)
-    if json:
-        print_json({"erased": count})
-    else:
-        print(f"Decisions that no longer name their unit: {count:,}.")
+    _print(json, f"Decisions that no longer name their unit: {count:,}.", erased=count)
 
 
 @live.command(sort_key=13)
-def delete(database: Database, /, *, name: str, json: Json = False) -> None:
-    """Remove an experiment and all of its decisions, for good.
-
-    Parameters
-    ----------
-    name
-        The experiment.
-    """
-    with _experiments(database) as experiments:
+def delete(database: Database, /, *, name: Name, json: Json = False) -> None:
+    """Remove an experiment and all of its decisions, for good."""
+    with ace.Experiments(database) as experiments:
         experiments.delete(name)
+    _print(json, f"Deleted the experiment {name!r}.", deleted=name)
+
+
+def _print(json: Json, text: str, **fields: Any) -> None:
     if json:
-        print_json({"deleted": name})
+        print_json(fields)
     else:
-        print(f"Deleted the experiment {name!r}.")
+        print(text)
 
 
-def _experiments(database: str) -> "Experiments":
-    from acebandits.live.experiments import Experiments
-
-    return Experiments(database)
-
-
-def _print_arms(experiment: "Experiment", json: Json, **more: int) -> None:
+def _print_arms(experiment: "ace.Experiment", json: Json, heading: str = "", **more: int) -> None:
     described = experiment.describe_arms()
     if json:
         print_json(described | more)
-    else:
-        rows = (
-            [arm["name"], "retired" if arm["retired"] else f"{arm['probability']:.1%}"] for arm in described["arms"]
-        )
-        print_table(["arm", "traffic now"], rows)
+        return
+    if heading:
+        print(heading, end="\n\n")
+    rows = [[arm["name"], "retired" if arm["retired"] else f"{arm['probability']:.1%}"] for arm in described["arms"]]
+    _print_table(["arm", "traffic now"], rows, 1)
+
+
+def _print_table(headers: list[str], rows: list[list[str]], text_columns: int) -> None:
+    from acebandits.reporting.blocks import Table
+    from acebandits.reporting.document import Document
+
+    Document([Table(headers, rows, text_columns)]).show()

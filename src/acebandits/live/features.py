@@ -18,7 +18,7 @@ from acebandits.live.settings import mapping
 Category = str | int | bool
 _PARTS = 3  # A number's range is cut into this many segments,
 _MOST_NUMBERS_CUT = 10  # unless there are more numbers than this.
-_KINDS = {str: "text", int: "a whole number", bool: "true or false"}
+_KINDS = {str: "text", int: "a whole number", bool: "true or false", float: "a finite number"}
 
 
 class Features:
@@ -46,9 +46,6 @@ class Features:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Features) and self.declared == other.declared
 
-    def __hash__(self) -> int:
-        return hash(tuple(self.declared))
-
     def _declare(self, name: str, values: Any) -> None:
         require(not isinstance(values, Mapping | set | frozenset), "give a list of categories, or a range as a pair.")
         given = [_plain(value) for value in several(values, "its categories or range", MAX_FEATURES)]
@@ -59,9 +56,8 @@ class Features:
             self.declared[name], self._numbers[name] = [low, high], (self.width, low, high - low)
             self.width += 1
             return
-        kinds = {*map(type, given)}
         require(
-            len(kinds) == 1 and kinds <= _KINDS.keys(),
+            {*map(type, given)} in ({str}, {int}, {bool}),
             "give categories that are all text, all whole numbers or true and false; or a range as a pair of numbers.",
         )
         self.declared[name] = [spelling(value, "a category") if isinstance(value, str) else value for value in given]
@@ -85,12 +81,9 @@ class Features:
             raise InputError(f'the context is {brief(context)!r}; give features by name, as in {{"device": "mobile"}}.')
         found, numbers, categories = {}, self._numbers, self._categories
         for name, value in context.items():
-            kind = type(value)
-            if (kind is str and value in categories.get(name, ())) or (
-                kind is float and name in numbers and math.isfinite(value)
-            ):
-                found[name] = value  # The usual cases, which need no further call.
-            elif (value := self._checked_value(name, _plain(value))) is not None:
+            is_category = type(value) is str and value in categories.get(name, ())
+            is_usual = is_category or (type(value) is float and name in numbers and math.isfinite(value))
+            if is_usual or (value := self._checked_value(name, _plain(value))) is not None:
                 found[name] = value
         return found or None
 
@@ -100,20 +93,18 @@ class Features:
             raise InputError(f"there is no feature {brief(name)!r}; {remedy}")
         if value is None:
             return None
-        if name in self._numbers:
-            wanted = "a finite number"
-            if type(value) in (int, float) and abs(value) < 1e308:
+        kind = type(self.declared[name][0])  # That of a range is float.
+        if kind is float and type(value) in (int, float):
+            if abs(value) < 1e308:
                 return value
-        elif type(value) is (kind := type(self.declared[name][0])):
-            return (spelling(value, f"the feature {name!r}") if value.strip() else None) if kind is str else value
-        elif (
-            kind is int and type(value) is float and value.is_integer()
-        ):  # Some languages have only one kind of number.
+        elif kind is str and type(value) is str:
+            return spelling(value, f"the feature {name!r}") if value.strip() else None
+        elif kind is int and type(value) is float and value.is_integer():  # Some languages have only floats.
             return int(value)
-        else:
-            wanted = _KINDS[kind]
+        elif type(value) is kind:
+            return value
         shown = repr(brief(value)) if isinstance(value, str) else brief(value)
-        raise InputError(f"the feature {name!r} is {shown}; give {wanted}, or leave it out if it is unknown.")
+        raise InputError(f"the feature {name!r} is {shown}; give {_KINDS[kind]}, or leave it out if it is unknown.")
 
     def write(self, context: Context, columns: "memoryview[float]") -> None:
         """A checked context as a model sees it. A missing feature, or a category that was not declared, is NaN."""

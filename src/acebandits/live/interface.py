@@ -1,7 +1,7 @@
 """The methods that `Agent` and `Experiment` share."""
 
+import logging
 import os
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
@@ -114,7 +114,7 @@ class Live(ABC):
             if listed and unknown == len(listed):
                 raise _unknown_unit(listed[0])
             message = f"{unknown:,} of the {len(outcomes):,} rewards were passed over, as their units have no decision"
-            warnings.warn(f"{message}; the first is reward {outcomes.index(None) + 1:,}.", stacklevel=2)
+            logging.getLogger("acebandits").warning(f"{message}; the first is reward {outcomes.index(None) + 1:,}.")
         return outcomes.count(True)
 
     def observe_each(
