@@ -1,4 +1,4 @@
-"""An experiment's page, and the course that its charts draw, in unusual cases."""
+"""An experiment's page, and the series that its charts draw, in unusual cases."""
 
 import html
 import shutil
@@ -15,18 +15,18 @@ from acebandits.service.console import pages, views
 VISIT = pages.Visit("token", "http://127.0.0.1:8016")
 
 
-def test_a_course_follows_the_log(tmp_path):
+def test_a_time_series_follows_the_log(tmp_path):
     clock = Clock()
     with ace.Experiment.create(tmp_path / "shop.db", "uniform", ["a", "b"], window=60, cap=10, clock=clock) as shop:
         for available, reward in ((["a"], 2), (["b"], 30), (None, 5)):
             made = shop.choose_many(960, available=available)
             shop.observe_many([decision.id for decision in made], [reward] * 960)
             clock.now += 40
-        course = shop.course()
-    assert course.shares.tolist() == [[1, 0]] * 16 + [[0, 1]] * 16 + [[0.5, 0.5]] * 16
-    assert [course.times[edge] - clock.now for edge in (0, 960, 2880)] == [-120, -80, -40]
-    assert (course.period_edges[-1], *course.sizes.sum(axis=0)) == pytest.approx((1920, 960, 960))
-    assert np.average(course.means, 0, course.sizes) == pytest.approx([2, 10])
+        series = shop.time_series()
+    assert series.shares.tolist() == [[1, 0]] * 16 + [[0, 1]] * 16 + [[0.5, 0.5]] * 16
+    assert [series.times[edge] - clock.now for edge in (0, 960, 2880)] == [-120, -80, -40]
+    assert (series.period_edges[-1], *series.sizes.sum(axis=0)) == pytest.approx((1920, 960, 960))
+    assert np.average(series.means, 0, series.sizes) == pytest.approx([2, 10])
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from acebandits.files.names import export_header
 from acebandits.files.writing import write_csv
 from acebandits.live.clock import Clock
 from acebandits.live.core import Core, check_format
-from acebandits.live.course import Course, course_of
 from acebandits.live.decision import Context, Label, arm_names, as_text
 from acebandits.live.interface import Answer, Live, policy_failure
 from acebandits.live.ledger import MemoryLedger, blanked
@@ -27,6 +26,7 @@ from acebandits.live.storage.database import Database, Location, LostConnectionE
 from acebandits.live.storage.erasing import erase
 from acebandits.live.storage.store import Store, snapshot
 from acebandits.live.storage.stored_ledger import read_rows
+from acebandits.live.time_series import TimeSeries, time_series_of
 from acebandits.policies.catalogue import PolicyLike
 
 NAME = "default"
@@ -94,9 +94,9 @@ class Experiment(Live):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def course(self) -> Course:
+    def time_series(self) -> TimeSeries:
         """How the traffic and the arms' results have gone over time, for charts."""
-        return self._read(course_of)
+        return self._read(time_series_of)
 
     def export(self, path: str | os.PathLike[str]) -> int:
         """Write the decisions that the status counts as CSV, for an audit, and say how many they are.
@@ -120,12 +120,12 @@ class Experiment(Live):
             with self.store.reader.lock, self._database.transaction(write=False) as connection:
                 rows = read_rows(connection, self.store.writer.key, start, min(start + _ROWS_AT_ONCE, count))
             for number, arm, propensities, reward, seconds, context, unit in rows:
-                chances = blanked(array("d", propensities))
-                chances += [None] * (len(names) - len(chances))
+                by_arm = blanked(array("d", propensities))
+                by_arm += [None] * (len(names) - len(by_arm))
                 when = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
                 counted = silence if reward is None else rules.counted(reward)
                 known = map(json.loads(context or "{}").get, rules.features.declared)
-                yield [f"{rules.tag}{number}", when, names[arm], chances[arm], counted, unit, *chances, *known]
+                yield [f"{rules.tag}{number}", when, names[arm], by_arm[arm], counted, unit, *by_arm, *known]
 
     def _run(self, work: Callable[[Core], Answer], *, write: bool = True) -> Answer:
         try:

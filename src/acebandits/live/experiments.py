@@ -42,14 +42,14 @@ class Experiments:
     def list(self) -> list[Summary]:
         """The newest first."""
         with self.database.transaction(write=False) as connection:
-            rows = connection.execute("SELECT name, rules, state FROM acebandits_experiments ORDER BY id DESC")
+            rows = connection.execute(f"SELECT name, rules, state FROM {directory.EXISTING} ORDER BY id DESC")
         return [_summary(name, json.loads(rules), json.loads(state)) for name, rules, state in rows]
 
     def showing(self, unit: Label) -> builtins.list[str]:
         """The experiments that can answer this visitor without enrolling them: their own, and the ended ones."""
         query = (
-            "SELECT name FROM acebandits_experiments WHERE state LIKE ? OR state LIKE ? OR id IN "
-            "(SELECT experiment FROM acebandits_decisions WHERE unit IS NOT NULL AND unit = ?)"
+            f"SELECT name FROM {directory.EXISTING} AND (state LIKE ? OR state LIKE ? OR id IN "
+            "(SELECT experiment FROM acebandits_decisions WHERE unit IS NOT NULL AND unit = ?))"
         )
         ended = ('%"state": "stopped"%', '%"state": "rolled out"%')  # Parsing every state would take far longer.
         with self.database.transaction(write=False) as connection:

@@ -6,10 +6,12 @@
 import asyncio
 import gc
 import multiprocessing
+import os
 import pickle
 import signal
 import socket
 import struct
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,6 +21,16 @@ from acebandits.service.handles import Handles
 from acebandits.service.refusals import RefusalError, log, refusal_of
 
 _LENGTH = struct.Struct("Q")  # Precedes each answer.
+_CPUS = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+
+
+def keep_to_half_the_cpus() -> None:
+    """Hold the event loop to half of the processors, so that it runs beside its children.
+
+    Linux tends to move a process to the processor of the one that woke it, and the two then take turns.
+    """
+    if _CPUS:
+        os.sched_setaffinity(0, _CPUS[::2])
 
 
 class Pool:
@@ -73,8 +85,11 @@ class _Child:
 
     async def _start(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         ours, theirs = socket.socketpair()
+        process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, self._open_handles))
         with theirs:
-            multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, self._open_handles)).start()
+            process.start()
+        if _CPUS and process.pid:
+            os.sched_setaffinity(process.pid, _CPUS)
         return await asyncio.open_connection(sock=ours)
 
 

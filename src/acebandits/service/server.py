@@ -15,6 +15,7 @@ from acebandits.service.app import application
 from acebandits.service.console.sessions import sign_in_path
 from acebandits.service.demo import add_simulated
 from acebandits.service.keys import find_keys
+from acebandits.service.processes import keep_to_half_the_cpus
 
 _DRAIN = 30  # Seconds that requests under way get to finish after SIGTERM.
 
@@ -54,4 +55,5 @@ def run(database: str, *, host: str, port: int, workers: int, policies: tuple[st
             Multiprocess(config, sockets=[listener]).run()
         else:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Uvicorn passes it on once it has drained.
+            keep_to_half_the_cpus()
             uvicorn.Server(config).run([listener])

@@ -62,25 +62,21 @@ class Database:
 
         It begins by reading the states of the experiments that it is `on`. A writer locks them, always in one order.
         """
-        read = f"SELECT id, state FROM acebandits_experiments WHERE id IN ({','.join(map(str, on))})" if on else ""
-        with self.connected() as connection:
-            driver = connection.driver
-            if not self.is_file:
-                isolation = "READ COMMITTED" if write else "REPEATABLE READ"
-                begin = _BEGIN.format(isolation, max(round(1000 * patience), 1), 1000 * PATIENCE)
-                read = f"{begin}; {read} ORDER BY id FOR UPDATE" if on and write else f"{begin}; {read}"
-            elif write:  # A reader that later turns writer would fail at once, and not wait.
-                execute_when_free(driver, "BEGIN IMMEDIATE", patience, self.claim)
-            else:
-                driver.execute("BEGIN")
-                execute_when_free(driver, "PRAGMA schema_version", patience)  # The first read takes the snapshot.
-            rows = connection.execute(read)
-            connection.states = dict(rows) if on else {}
-            yield connection
-            if self.is_file:  # It waits for readers only in a copy that is not in WAL mode.
-                execute_when_free(driver, "COMMIT", patience)
-            else:
-                driver.commit()
+        for may_retry in (True, False):
+            try:
+                with self.connected() as connection:
+                    self._begin(connection, write, patience, on)
+                    may_retry = False
+                    yield connection
+                    if self.is_file:  # It waits for readers only in a copy that is not in WAL mode.
+                        execute_when_free(connection.driver, "COMMIT", patience)
+                    else:
+                        connection.driver.commit()
+                    return
+            except LostConnectionError:
+                self.close()  # The idle connections are probably lost too, as after a restart of the server.
+                if not may_retry:
+                    raise
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
@@ -118,6 +114,20 @@ class Database:
         # Closing a socket would end the parent's session. But until a file is closed, SQLite believes that this
         # process holds the parent's locks on it.
         self.engine.dispose(close=self.is_file)
+
+    def _begin(self, connection: Connection, write: bool, patience: float, on: Sequence[int]) -> None:
+        query = f"SELECT id, state FROM acebandits_experiments WHERE id IN ({','.join(map(str, on))})" if on else ""
+        if not self.is_file:
+            isolation = "READ COMMITTED" if write else "REPEATABLE READ"
+            begin = _BEGIN.format(isolation, max(round(1000 * patience), 1), 1000 * PATIENCE)
+            query = f"{begin}; {query} ORDER BY id FOR UPDATE" if on and write else f"{begin}; {query}"
+        elif write:  # A reader that later turns writer would fail at once, and not wait.
+            execute_when_free(connection.driver, "BEGIN IMMEDIATE", patience, self.claim)
+        else:
+            connection.execute("BEGIN")
+            execute_when_free(connection.driver, "PRAGMA schema_version", patience)  # This takes the snapshot.
+        rows = connection.execute(query)
+        connection.states = dict(rows) if on else {}
 
     def _explained(self, error: Exception, usual_remedy: str) -> str:
         cause = getattr(error, "orig", error)
@@ -164,5 +174,4 @@ def _postgresql(parameters: dict[str, Any]) -> sa.Engine:
         "postgresql+psycopg://",
         connect_args=limits | parameters | fixed,
         isolation_level="AUTOCOMMIT",  # We send BEGIN with the settings, which saves a round trip.
-        pool_pre_ping=True,
     )

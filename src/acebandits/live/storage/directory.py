@@ -9,12 +9,10 @@ from acebandits.live.storage.connection import Connection
 from acebandits.live.storage.database import Database, Location
 from acebandits.live.storage.upgrade import upgrade
 
-_ADD = "INSERT INTO acebandits_experiments (name, rules, state, id) VALUES (?, ?, ?, {})"
-# The id of each deleted experiment is kept as the amount of a receipt, under an experiment that cannot exist.
-_NOTE_DELETED = "INSERT INTO acebandits_receipts (experiment, receipt, amount) VALUES (-1, ?, ?)"
-_DELETED = "SELECT amount FROM acebandits_receipts WHERE experiment = -1"
-# SQLite itself would use the id of a deleted experiment again, which another process may still have open.
-_NEW_ID = f"(SELECT 1 + COALESCE(MAX(id), 0) FROM (SELECT id FROM acebandits_experiments UNION ALL {_DELETED}))"
+# A deleted experiment keeps an empty row. Or else SQLite would use its id again, which a process may still have open.
+EXISTING = "acebandits_experiments WHERE state <> ''"
+_ADD = "INSERT INTO acebandits_experiments (name, rules, state) VALUES (?, ?, ?)"
+_EMPTY = "UPDATE acebandits_experiments SET name = ?, rules = '', state = '' WHERE id = ?"
 _ROWS_AT_ONCE = 2000
 
 
@@ -36,7 +34,7 @@ def add(database: Database, name: str, rules: str, state: str) -> int:
     """Gives the new experiment's id."""
     with database.transaction(write=True) as connection:
         try:
-            connection.execute(_ADD.format(_NEW_ID if database.is_file else "DEFAULT"), name, rules, state)
+            connection.execute(_ADD, name, rules, state)
         except database.engine.dialect.loaded_dbapi.IntegrityError:
             message = f"{database.label} already holds the experiment {name!r}; open it, or give another name."
             raise ConflictError(message) from None
@@ -46,7 +44,7 @@ def add(database: Database, name: str, rules: str, state: str) -> int:
 def find(database: Database, connection: Connection, name: str) -> tuple[int, str, str]:
     """An experiment's id, rules and state."""
     if not (rows := connection.execute("SELECT id, rules, state FROM acebandits_experiments WHERE name = ?", name)):
-        others = [other for (other,) in connection.execute("SELECT name FROM acebandits_experiments")]
+        others = [other for (other,) in connection.execute(f"SELECT name FROM {EXISTING}")]
         remedy = suggestion(name, others) if others else "create it first."
         raise NotFoundError(f"{database.label} has no experiment {name!r}; {remedy}")
     key, rules, state = rows[0]
@@ -57,13 +55,12 @@ def delete(database: Database, name: str) -> None:
     """The experiment goes at once. Its rows go a few at a time, so that other experiments are not held up."""
     with database.transaction(write=True) as connection:
         key = find(database, connection, name)[0]
-        connection.execute("DELETE FROM acebandits_experiments WHERE id = ?", key)
+        connection.execute(_EMPTY, f"\t{key}", key)  # No real name holds a tab.
         connection.execute("DELETE FROM acebandits_evidence WHERE experiment = ?", key)
-        connection.execute(_NOTE_DELETED, str(key), key)
-        deleted = connection.execute(_DELETED)
+        deleted = connection.execute("SELECT id FROM acebandits_experiments WHERE state = ''")
     for (gone,) in deleted:  # Those of a call that was cut short, too.
         for table, column in (("acebandits_decisions", "number"), ("acebandits_receipts", "receipt")):
-            while (held := _delete_some(database, table, column, int(gone))) is not None:
+            while (held := _delete_some(database, table, column, gone)) is not None:
                 time.sleep(held)
 
 

@@ -33,10 +33,7 @@ def erase(database: Database, units: list[str], experiment: int | None = None) -
         is_old = bool(connection.execute(f"SELECT 1 {_OLD_FILE}"))
     if database.is_file:  # Even if no row named them: a call may have been cut short, or an experiment deleted.
         if is_old or not _remove_stale_copies(database, units):
-            with database.connected() as connection:
-                execute_when_free(connection.driver, "VACUUM", PATIENCE, database.claim)
-            with database.transaction(write=True) as connection:
-                connection.execute(f"DELETE {_OLD_FILE}")
+            _vacuum(database)
         _empty_log(database)
     return count
 
@@ -77,6 +74,14 @@ def _rewrite_neighbours(database: Database, unit: str) -> None:
         connection.execute_many(update, [(None, experiment, number) for _, experiment, number in rows])
         connection.execute_many(update, rows)
     time.sleep(time.monotonic() - start)  # Other writers get as long a turn.
+
+
+def _vacuum(database: Database) -> None:
+    """The last resort, as writers must wait while the whole file is written anew."""
+    with database.connected() as connection:
+        execute_when_free(connection.driver, "VACUUM", PATIENCE, database.claim)
+    with database.transaction(write=True) as connection:
+        connection.execute(f"DELETE {_OLD_FILE}")
 
 
 def _empty_log(database: Database) -> None:

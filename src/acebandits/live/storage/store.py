@@ -46,7 +46,7 @@ class Replica:
     @contextmanager
     def within(self, connection: Connection, *, write: bool) -> Iterator[None]:
         """Bring the core up to date, and afterwards write what has changed."""
-        if (stored := connection.states.get(self.key)) is None:
+        if not (stored := connection.states.get(self.key)):
             raise DeletedError(f"the experiment has been deleted from {self.database.label}.")
         self.follow(stored)
         self.ledger.begin(connection, write=write)

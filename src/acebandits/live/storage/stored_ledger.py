@@ -50,11 +50,10 @@ class StoredLedger:
         self._rewards.append((None if math.isnan(reward) else reward, self.experiment, number))
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:
+        rows = self._find(f"{_SELECT} experiment = ? AND number", numbers)
         return {
             number: Entry(arm, array("d", propensities), math.nan if reward is None else reward, time, _context(known))
-            for number, arm, propensities, reward, time, known, _ in self._find(
-                f"{_SELECT} experiment = ? AND number", numbers
-            )
+            for number, arm, propensities, reward, time, known, _ in rows
         }
 
     def visits(self, units: Iterable[str]) -> dict[Any, Visit]:
@@ -64,7 +63,7 @@ class StoredLedger:
 
     def receipts(self, keys: Iterable[str]) -> dict[Any, float]:
         rows = self._find("SELECT receipt, amount FROM acebandits_receipts WHERE experiment = ? AND receipt", keys)
-        return dict(map(tuple, rows))
+        return dict(rows)
 
     def add_receipts(self, amounts: Mapping[str, float]) -> None:
         self._connection.insert(_RECEIPT, [(self.experiment, *pair) for pair in amounts.items()])

@@ -9,8 +9,8 @@ import numpy as np
 
 from acebandits.inference.betting import ratio
 from acebandits.jit.arrays import Array
-from acebandits.live.course import Course
 from acebandits.live.status import LiveStatus
+from acebandits.live.time_series import TimeSeries
 from acebandits.reporting import style
 from acebandits.reporting.blocks import Plot
 from acebandits.reporting.formats import percent
@@ -25,16 +25,16 @@ _DAY = 86_400
 _MOST_ARMS = len(style.COLORS) - 1
 
 
-def charts(course: Course, status: LiveStatus) -> list[Plot]:
-    if not course.times:
+def charts(series: TimeSeries, status: LiveStatus) -> list[Plot]:
+    if not series.times:
         return []
-    drawing = _Drawing(course, status)
-    some = "" if len(course.arms) <= _MOST_ARMS else f" Only the {_MOST_ARMS} arms with most traffic are drawn."
+    drawing = _Drawing(series, status)
+    some = "" if len(series.arms) <= _MOST_ARMS else f" Only the {_MOST_ARMS} arms with most traffic are drawn."
     traffic = drawing.plot(drawing.traffic, f"Each arm's chance of being chosen for a new visitor.{some}")
-    if not course.sizes.any() or len(course.arms) != len(status.arms):  # An arm may have come between the two.
+    if not series.sizes.any() or len(series.arms) != len(status.arms):  # An arm may have come between the two.
         return [traffic]
     rates = drawing.plot(drawing.rates, "By period; times are UTC. An arm with little traffic has a noisy line.")
-    if len(course.arms) == 1:
+    if len(series.arms) == 1:
         return [rates, traffic]
     lift = "By period." if status.moving else "A rough running estimate."
     if any(arm.lift and arm.lift.low is not None for arm in status.arms):
@@ -43,13 +43,13 @@ def charts(course: Course, status: LiveStatus) -> list[Plot]:
 
 
 class _Drawing:
-    def __init__(self, course: Course, status: LiveStatus) -> None:
-        self.course, self.status, self.control = course, status, course.arms.index(status.control)
-        traffic = course.shares.sum(axis=0)
+    def __init__(self, series: TimeSeries, status: LiveStatus) -> None:
+        self.series, self.status, self.control = series, status, series.arms.index(status.control)
+        traffic = series.shares.sum(axis=0)
         traffic[self.control] = np.inf
         self.colors = dict(zip(sorted(np.argsort(-traffic)[:_MOST_ARMS].tolist()), style.COLORS, strict=False))
-        self.is_dated = course.times[int(course.step_edges[-1])] - course.times[0] >= _SHORTEST_SPAN
-        self.start, self.end = self._along(course.step_edges)[[0, -1]]
+        self.is_dated = series.times[int(series.step_edges[-1])] - series.times[0] >= _SHORTEST_SPAN
+        self.start, self.end = self._along(series.step_edges)[[0, -1]]
         self.span = self.end - self.start
 
     def plot(self, draw: Callable[["Axes"], dict[int, Any]], caption: str) -> Plot:
@@ -64,10 +64,10 @@ class _Drawing:
         return {arm: self._line(axes, arm, x, means[:, arm], sizes[:, arm] > 0, "o-") for arm in self.colors}
 
     def traffic(self, axes: "Axes") -> dict[int, Any]:
-        x, bands = self._along(self.course.step_edges), {}
+        x, bands = self._along(self.series.step_edges), {}
         bottom = np.zeros(len(x))
         for arm, color in self.colors.items():
-            top = bottom + np.append(self.course.shares[:, arm], 0)
+            top = bottom + np.append(self.series.shares[:, arm], 0)
             bands[arm] = axes.fill_between(x, bottom, top, step="post", color=color, linewidth=0)
             bottom = top
         axes.set(title="Traffic", ylim=(0, 1))
@@ -77,7 +77,7 @@ class _Drawing:
     def lift(self, axes: "Axes") -> dict[int, Any]:
         """Arms are compared within each period, so that a rate which moves for all of them shows no lift."""
         status, unit = self.status, 100 if self.status.conversions else 1
-        x, sizes, means = self._periods(_POINTS if status.moving else len(self.course.sizes))
+        x, sizes, means = self._periods(_POINTS if status.moving else len(self.series.sizes))
         weights = ratio(sizes * sizes[:, [self.control]], sizes + sizes[:, [self.control]])
         totals = unit * weights * (means - means[:, [self.control]])
         if not status.moving:
@@ -101,7 +101,7 @@ class _Drawing:
         axes.locator_params(axis="y", nbins=5)
         axes.set_xlim(self.start, max(self.end, axes.dataLim.x1) + self.span / 50)
         axes.set_xticks(*self._ticks())
-        names = [self.course.arms[arm] for arm in drawn]
+        names = [self.series.arms[arm] for arm in drawn]
         place = {"loc": "upper center", "bbox_to_anchor": (0.44, -0.14), "ncols": 3, "columnspacing": 1}
         style.legend(axes, list(drawn.values()), names, width=13, handlelength=1.2, **place)
 
@@ -121,13 +121,13 @@ class _Drawing:
 
     def _periods(self, most: int) -> tuple[Array, Array, Array]:
         """The ends, sizes and means of the periods, merged into so many."""
-        course = self.course
-        starts = np.unique(np.arange(most) * len(course.sizes) // most)
-        sizes, sums = (np.add.reduceat(part, starts) for part in (course.sizes, course.sizes * course.means))
-        return self._along(course.period_edges[[*starts[1:], -1]]), sizes, ratio(sums, sizes)
+        series = self.series
+        starts = np.unique(np.arange(most) * len(series.sizes) // most)
+        sizes, sums = (np.add.reduceat(part, starts) for part in (series.sizes, series.sizes * series.means))
+        return self._along(series.period_edges[[*starts[1:], -1]]), sizes, ratio(sums, sizes)
 
     def _along(self, edges: Array) -> Array:
         if not self.is_dated:
             return edges
         # A decision that a fast clock stamped takes the time of the next.
-        return np.minimum.accumulate([self.course.times[edge] for edge in edges[::-1].tolist()])[::-1]
+        return np.minimum.accumulate([self.series.times[edge] for edge in edges[::-1].tolist()])[::-1]

@@ -13,10 +13,10 @@ from starlette.responses import RedirectResponse, Response
 from acebandits.errors import InputError, require
 from acebandits.inference import wording
 from acebandits.live.agent import Agent
-from acebandits.live.course import course_of
 from acebandits.live.experiment import Experiment
 from acebandits.live.rules import Rules
 from acebandits.live.settings import Keywords, as_length
+from acebandits.live.time_series import time_series_of
 from acebandits.option import options_of
 from acebandits.policies.naming import names
 from acebandits.reporting.blocks import Table
@@ -74,7 +74,7 @@ def details(experiment: Experiment, visit: Visit) -> str:
         name=experiment.name,
         status=status,
         report=status.document().blocks,
-        charts=charts(experiment.course(), status),
+        charts=charts(experiment.time_series(), status),
         values={name: json.dumps(value, ensure_ascii=False) for name, value in experiment.values.items()},
         snippets=snippets(experiment, visit.origin, status.control),
         settings=[Table(["setting", "value"], _settings(experiment.rules), text_columns=2)],
@@ -138,7 +138,7 @@ def warm_up(_: Handles) -> None:
     agent = Agent(arms=["a", "b"], window=10, seed=1, clock=count().__next__)
     for visitor in range(600):
         agent.observe(agent.choose().id, visitor % 2)
-    Visit("", "").render("reference.html", blocks=charts(agent._read(course_of), agent.status()))
+    Visit("", "").render("reference.html", blocks=charts(agent._read(time_series_of), agent.status()))
 
 
 def _count(text: str) -> int | None:

@@ -12,7 +12,7 @@ _STEPS = 48
 _SAMPLE = 24  # Decisions whose probabilities are read in each step.
 
 
-class Course(NamedTuple):
+class TimeSeries(NamedTuple):
     """Tables have a row for each stretch of consecutive decisions, and a column for each arm."""
 
     arms: tuple[str, ...]
@@ -24,7 +24,7 @@ class Course(NamedTuple):
     means: Array  # The mean reward by period, with a missing one as the least possible.
 
 
-def course_of(core: Core) -> Course:
+def time_series_of(core: Core) -> TimeSeries:
     names, rules = core.catch_up().names, core.rules
     trend = core.tally().trend
     sizes, means = trend.samples(len(names))
@@ -40,4 +40,4 @@ def course_of(core: Core) -> Course:
             total[: len(propensities)] += np.fmax(propensities, 0)
     times = {edge: entries[number].time for edge, number in stamped.items() if number in entries}
     shares = ratio(offered, offered.sum(axis=1, keepdims=True))
-    return Course(names, times, step_edges, shares, period_edges, sizes, rules.low + rules.scale * means)
+    return TimeSeries(names, times, step_edges, shares, period_edges, sizes, rules.low + rules.scale * means)
