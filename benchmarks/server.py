@@ -14,6 +14,7 @@ import itertools
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -147,9 +148,13 @@ def large():
         rate, slowest = loading.result()
         case = f"one, while pages load without pause (in at most {max(times):.2f} s)"
         row(case, rate, judged("beside pages", slowest, " ms", at_most=50))
-        start = time.perf_counter()
-        server.admin.post("/v1/erasures", json={"units": [f"0-{random.randrange(500)}-{random.randrange(5000)}"]})
-        print(f"\nErasing a visitor takes {time.perf_counter() - start:.1f} s.")
+        for count in (1, 1000):
+            units = [f"0-{random.randrange(500)}-{random.randrange(5000)}" for _ in range(count)]
+            loading, start = pool.submit(load, server, seconds=4), time.perf_counter()
+            server.admin.post("/v1/erasures", json={"units": units}).raise_for_status()
+            case = f"one, while {count:,} erased (in {time.perf_counter() - start:.1f} s)"
+            rate, slowest = loading.result()
+            row(case, rate, slowest)
 
 
 def post(connection, route, body):
@@ -222,7 +227,7 @@ def kills(times=50):
                 while sum(visitor.step for visitor in visitors) < before + 100:
                     time.sleep(0.01)
                 time.sleep(random.random() / 10)
-                server.process.kill()
+                os.killpg(server.process.pid, signal.SIGKILL)  # The writer too, in the middle of a commit.
                 [each.result() for each in running]
         with Server(database) as server:
             acknowledged, wrong = check_log(server, visitors)

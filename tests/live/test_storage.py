@@ -1,5 +1,6 @@
 """Databases that are shared, damaged, oddly set up or hard to reach."""
 
+import json
 import os
 import random
 import re
@@ -161,7 +162,8 @@ def test_a_reader_saves_a_long_catch_up_for_the_next(database):
         shop.choose_many(3000)
         clock.now += 5
         assert shop.status() == shop.status()
-        assert '"closed": 3000, "tallied": 3000' in run_sql(shop, "SELECT state FROM acebandits_experiments")[0][0]
+        state = json.loads(run_sql(shop, "SELECT state FROM acebandits_experiments")[0][0])
+        assert state["closed"] == state["tallied"] == 3000
 
 
 def test_ctrl_c_ends_a_wait(database):

@@ -52,9 +52,8 @@ def test_from_create_to_delete(server, create):
 
     order = {"unit": "17", "reward": 30, "event": "A"}
     assert [server.client.post(f"{path}/rewards", json=order).json()["new"] for _ in range(2)] == [1, 0]
-    assert (
-        server.client.post(f"{path}/rewards/batch", json={"rewards": [order, order | {"event": 2}]}).json()["new"] == 1
-    )
+    batch = {"rewards": [order, order | {"unit": "nobody"}, order | {"event": 2}]}
+    assert server.client.post(f"{path}/rewards/batch", json=batch).json() == {"new": 1, "unknown": [1]}
     arms = server.admin.post(f"{path}/arms", json={"add": ["c"], "retire": ["b"], "values": {"c": True}}).json()["arms"]
     assert [(arm["value"], arm["retired"]) for arm in arms] == [("a", False), ({"size": 2}, True), (True, False)]
 
@@ -229,7 +228,7 @@ def test_an_error_tells_no_unit_and_no_stored_reward(server, create):
     flag(server, path, targetingKey="zoe")
     server.client.post(f"{path}/rewards", json=order)
     refusals = [
-        server.client.post(f"{path}/rewards/batch", json={"rewards": [order, order | {"unit": "zoe2"}]}),
+        server.client.post(f"{path}/rewards", json=order | {"unit": "zoe2"}),
         server.client.post(f"{path}/rewards", json=order | {"reward": 1}),
         server.client.post(f"{path}/rewards", json={"unit": "zoe", "reward": 1}),
         server.client.post(f"{path}/rewards", json={"id": "zoe", "reward": 1}),
@@ -238,7 +237,6 @@ def test_an_error_tells_no_unit_and_no_stored_reward(server, create):
         server.admin.post("/v1/erasures", json={"units": ["zoe" * 200]}),
     ]
     assert [each.status_code for each in refusals] == [404, 409, 409, 404, 400, 400, 400]
-    assert "the unit of reward 2 has no decision" in refusals[0].text
     assert not [each.text for each in refusals if "zoe" in each.text or "59.9" in each.text]
 
 
