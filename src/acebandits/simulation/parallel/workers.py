@@ -22,19 +22,13 @@ from acebandits.jit.arrays import Ints, Table
 from acebandits.simulation.job import Job
 from acebandits.simulation.playing import engine_for, play_runs
 
-_CODE = (
-    *(f"{package}/**/*" for package in ("jit", "maths", "bandits", "policies", "theory/stopping", "simulation")),
-    *("theory/finiteness", "results/estimates", "studies/checkpoints"),
-)
-
 
 @cache
 def code_version() -> str:
-    """A digest of all the code of ours that can change a run, and of the libraries' versions."""
+    """A digest of our code, and of the versions of the libraries that can change a run."""
     digest = hashlib.sha256(f"{np.__version__} {numba.__version__}".encode())
-    for pattern in _CODE:
-        for path in sorted(Path(__file__).parents[2].glob(f"{pattern}.py"), key=Path.as_posix):
-            digest.update(path.read_text("utf-8").encode())
+    for path in sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix):
+        digest.update(path.read_text("utf-8").encode())
     return digest.hexdigest()
 
 
