@@ -90,7 +90,7 @@ class Comparison(Question):
     def arguments(self) -> list[str]:
         """The words of the command that starts the recommended experiment."""
         choice, orders, schedule = self.advice.choice, self.scenarios.orders, self.schedule
-        options = {
+        options: dict[str, object] = {
             "policy": choice.policy,
             "arm": self.scenarios.names,
             "control": self.control,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from acebandits.inference.sequential import SequentialTest, planned_for
 from acebandits.jit.arrays import Array, Floats, Ints
 from acebandits.limits import MAX_PLANNED_STEPS
 from acebandits.live.agent import Agent
+from acebandits.live.settings import Options
 from acebandits.maths.random import seed_key
 from acebandits.planning import experiment
 from acebandits.planning.experiment import Conditions, SimulatedExperiment
@@ -67,7 +68,7 @@ def play(
     )
     size = min(max(_COMPARISONS_AT_ONCE // arms**2, 1), _RUNS_AT_ONCE)
 
-    def group(first: int) -> tuple[tuple[Array, ...], Array]:
+    def group(first: int) -> tuple[tuple[Any, ...], Array]:
         """The fields of `Runs` that are by run, and the sums of those that are by look."""
         gaps = scenarios.gaps[first : min(first + size, runs)]
         records = np.zeros((len(gaps), schedule.looks * experiment.RECORDED))
@@ -117,7 +118,8 @@ def _conditions(question: Question, policy: Policy, looks: int, traffic: str) ->
     starts, ends = edges[:-1], edges[1:]
     known = np.searchsorted(edges, ends - schedule.unheard)
     # An agent knows what the bare model does not, such as to hold back an arm that has nothing in a warm start.
-    agent = Agent(policy, scenarios.names, cap=scenarios.scale, manual_updates=True, **question.earlier_totals)
+    options: Options = {**question.earlier_totals, "cap": scenarios.scale, "manual_updates": True}
+    agent = Agent(policy, scenarios.names, **options)
     return Conditions(
         sizes=ends - starts,
         tested=np.count_nonzero(ends <= end),

@@ -1,6 +1,7 @@
 """The bounds on bad rounds: Theorems 1 and 2, Propositions 2 to 4, and what it is worth to know ε."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ class HardPairs(ClaimFigure):
     )
 
     def __init__(self, seed: int) -> None:
-        def on_the_worse(pair: lower.HardInstances, policy: str) -> Estimate:
+        def on_the_worse(pair: lower.HardInstances, policy: str) -> Any:
             options = {"epsilons": pair.epsilon, "horizon": pair.horizon, "runs": 200}
             both = [
                 measured(bandit, policy, seed, **options).sample_complexity[0] for bandit in (pair.first, pair.second)

@@ -33,7 +33,8 @@ from acebandits.studies.findings import ALONE, Study
 from acebandits.studies.running import case_of, for_each_epsilon, study
 from acebandits.studies.sweeps import sweep
 
-_Numbers, _Names = list[float], list[str]
+_Numbers = list[float]
+_Names = list[str]
 _FILE_OPTIONS: dict[str, Any] = dict.fromkeys(FileOptions.__optional_keys__, str) | {
     "where": dict | _Names,
     "vote_columns": dict | str,
@@ -59,7 +60,7 @@ _WAYS: dict[str, dict[str, Any]] = {
 _BANDIT_KEYS = {key: kind for keys in _WAYS.values() for key, kind in keys.items()}
 _OPTIONS = {name: option.given for name, option in options_of(Keywords).items()}
 _OPTIONS |= {"epsilons": _Numbers | float, "horizon": float | str, "seed": float}
-_STUDY_KEYS = {"bandits": list, "policies": list | str | dict[str, str], "over": dict[str, list], "workers": float}
+_STUDY_KEYS = {"bandits": list, "policies": list | str | dict[str, str], "over": dict[str, list[Any]], "workers": float}
 _MISPLACED = "is set for the whole study; move it above the first [[table]]."
 # For each key: what reads its value if that is a file's name, and otherwise what takes it as it is.
 _VARYING: dict[str, tuple[Any, Any]] = {
@@ -156,7 +157,7 @@ class _Reader:
         chosen: Any = [each.policy for _, each in policies]
         if isinstance(entries, dict):
             chosen = {each.label: each.policy for _, each in policies}
-        others = {key: sound[key] for key in ("over", "workers") if key in sound}
+        others: dict[str, Any] = {key: sound[key] for key in ("over", "workers") if key in sound}
         return {"bandits": bandits.get(ALONE, bandits), "policies": chosen, **options, **others}
 
     def policies(self, given: list[Any] | dict[str, str] | str) -> Iterator[tuple[str, Labelled]]:
