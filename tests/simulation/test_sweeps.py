@@ -82,7 +82,7 @@ def test_a_users_init_runs_again_for_each_value():
         ({"c": [math.nan]}, "give c a list"),
         ({"horizon": [10]}, "both swept and given"),
         ([1, 2], "by name"),
-        ({"c": range(200), "batch": range(1, 200)}, "39,800 points"),
+        ({"c": range(600), "batch": range(1, 200)}, "119,400 points"),
     ],
 )
 def test_a_bad_sweep_is_refused(over, message):

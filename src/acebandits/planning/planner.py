@@ -8,18 +8,18 @@ from typing import Unpack
 
 import numpy as np
 
-from acebandits.errors import listed, require, whole_number
+from acebandits.errors import LimitError, listed, require, whole_number
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
 from acebandits.inference.status import checked_control
-from acebandits.limits import MAX_POLICIES
+from acebandits.limits import MAX_PLANNED_STEPS, MAX_POLICIES
 from acebandits.live.warm_start import read_warm_start
 from acebandits.planning import inputs
 from acebandits.planning.advice import ACCEPTED_RISK
 from acebandits.planning.outcomes import Kind, Outcome
 from acebandits.planning.question import Question
 from acebandits.planning.report import Plan
-from acebandits.planning.runs import MOVING, Runs, play
+from acebandits.planning.runs import MOVING, Runs, learns_one_by_one, play
 from acebandits.planning.scenarios import Scenarios
 from acebandits.planning.schedule import Schedule
 from acebandits.policies.builtin.uniform import Uniform
@@ -175,6 +175,12 @@ def _candidates(question: Question, policies: Policies | None) -> list[Candidate
     as_given = policies.values() if isinstance(policies, Mapping) else policies
     for labelled, given in zip(labelled_policies(policies), as_given, strict=True):
         suited = labelled.policy.suited_to(setting)
+        require(
+            not learns_one_by_one(suited) or len(scenarios) * question.schedule.visitors <= MAX_PLANNED_STEPS,
+            f"{labelled} learns from one visitor at a time, and the limit is {MAX_PLANNED_STEPS:,} over all runs; "
+            "give fewer `runs=`, or another policy.",
+            LimitError,
+        )
         text = str(suited) if suited.is_built_in() else given if isinstance(given, str) else f"YOUR_FILE.py:{suited}"
         candidates.append((str(labelled), text, suited))
     return candidates

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acebandits.errors import InputError, LimitError, require
+from acebandits.errors import InputError
 from acebandits.inference import evidence, ranking, sequences
 from acebandits.inference.sequential import SequentialTest, planned_for
 from acebandits.jit.arrays import Array, Floats, Ints
-from acebandits.limits import MAX_PLANNED_STEPS
 from acebandits.live.agent import Agent
 from acebandits.live.settings import Options
 from acebandits.maths.random import seed_key
@@ -60,12 +59,6 @@ def play(
     runs = len(scenarios) if traffic == "steady" else max(len(scenarios) // 2, 20)
     test = SequentialTest(arms, question.epsilon / scenarios.scale, planned_for(policy, arms, schedule.counted(looks)))
     given = _conditions(question, policy, looks, traffic)
-    require(
-        not given.one_by_one or runs * schedule.visitors <= MAX_PLANNED_STEPS,
-        f"{policy} learns from one visitor at a time, and the limit is {MAX_PLANNED_STEPS:,} over all runs; give "
-        "fewer `runs=`, or another policy.",
-        LimitError,
-    )
     size = min(max(_COMPARISONS_AT_ONCE // arms**2, 1), _RUNS_AT_ONCE)
 
     def group(first: int) -> tuple[tuple[Any, ...], Array]:
@@ -103,6 +96,10 @@ def play(
     return Runs(*map(np.concatenate, zip(*by_run, strict=True)), *np.sum(by_look, axis=0) / runs)
 
 
+def learns_one_by_one(policy: Policy) -> bool:
+    return not policy.holds_through_a_batch() or bool(forgetting(policy))
+
+
 def _conditions(question: Question, policy: Policy, looks: int, traffic: str) -> Conditions:
     """A stretch ends at each look and update, at the last visitor that each hears of, and where the traffic steps."""
     scenarios, schedule = question.scenarios, question.schedule
@@ -131,7 +128,7 @@ def _conditions(question: Question, policy: Policy, looks: int, traffic: str) ->
         orders=scenarios.order_values.reshape(-1, len(scenarios.band_shares)) / scenarios.scale,
         band_shares=scenarios.band_shares,
         opening=np.array([] if takes_turns else list(agent.probabilities().values()), dtype=float),
-        one_by_one=takes_turns or bool(forgetting(policy)),
+        one_by_one=learns_one_by_one(policy),
         key=seed_key(question.seed),
         stop=np.zeros(1, dtype=np.int64),
     )

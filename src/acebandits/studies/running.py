@@ -60,6 +60,7 @@ def study(
     """
     settings, sources, threads = Options.of(options), _named(bandits), worker_count(workers)
     chosen = for_each_epsilon(labelled_policies(policies), settings.epsilons)
+    check_count(len(sources), "bandits", len(chosen))
     if settings.epsilons is None:
         warn_if_drawing([each.policy for each in chosen])
 
@@ -71,10 +72,8 @@ def study(
             f"a replay ends after {min(horizons):,} rounds, and a study's bandits must last alike; "
             f"give `horizon={min(horizons)}`.",
         )
-        require(
-            checkpoints or fits_in_memory(cases),
-            "the results would not fit in memory; give a folder for them with `out=`.",
-            LimitError,
+        check_memory(
+            cases, results_too=not checkpoints, remedy="split the study" if out else "give a folder with `out=`"
         )
         with closing(play(cases, threads, executor, progress, checkpoints)) as played:
             yield from zip(sources, played, strict=True)
@@ -115,7 +114,7 @@ def gather(
 
 def _findings_of(result: Result) -> Json:
     """All that a study with a folder keeps in memory about a bandit."""
-    found, wanted = result.to_dict(), result.settings["precision"]
+    found, wanted = result.to_dict(), result.options["precision"]
     for entry, policy in zip(found["results"], result, strict=True):
         entry["best_arm_share"] = result.best_arm_share(policy)
         if wanted:
@@ -123,8 +122,20 @@ def _findings_of(result: Result) -> Json:
     return found
 
 
-def fits_in_memory(cases: Iterable[Case]) -> bool:
-    return sum(bytes_needed(job) for case in cases for job in case.jobs) <= MAX_RESULT_BYTES
+def check_count(count: int, what: str, policies: int) -> None:
+    require(
+        count * policies <= MAX_BANDITS,
+        f"{count:,} {what} and {policies:,} policies are {count * policies:,} simulations, and the limit is "
+        f"{MAX_BANDITS:,}; split them up.",
+        LimitError,
+    )
+
+
+def check_memory(cases: Iterable[Case], *, results_too: bool, remedy: str) -> None:
+    """Findings always stay in memory, where a value of ε takes about 4 kB and an arm 2 kB."""
+    jobs = [job for case in cases for job in case.jobs]
+    size = sum(4000 * len(job.epsilons) + 2000 * len(job.bandit) + results_too * bytes_needed(job) for job in jobs)
+    require(size <= MAX_RESULT_BYTES, f"the results would not fit in memory; {remedy}.", LimitError)
 
 
 def for_each_epsilon(policies: Iterable[Labelled], epsilons: Sequence[float] | None) -> list[Labelled]:

@@ -12,8 +12,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from acebandits.errors import LimitError, listed, prefixed, require, suggestion
-from acebandits.limits import MAX_POLICIES
+from acebandits.errors import listed, prefixed, require, suggestion
+from acebandits.limits import MAX_BANDITS
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.parameters import arguments, chooses_model, made
 from acebandits.policies.policy import Policy
@@ -22,7 +22,7 @@ from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.random_bandits import BanditLike, as_source
 from acebandits.simulation.simulate import Case, play, result_of
 from acebandits.studies.checkpoints import Checkpoints
-from acebandits.studies.running import NamedResults, fits_in_memory, gather, usual_epsilons
+from acebandits.studies.running import NamedResults, check_count, check_memory, gather, usual_epsilons
 from acebandits.studies.swept import Point, Sweep, described, points_of
 
 _OPTIONS = ("horizon", "batch", "delay", "certain_within")
@@ -58,6 +58,7 @@ def sweep(
         A folder in which the work is saved and continued, as for `study`.
     """
     chosen, grid, threads = labelled_policies(policies), _checked_grid(over), worker_count(workers)
+    check_count(math.prod(map(len, grid.values())), "points", len(chosen))
     labels = [str(each) for each in chosen]
     require(len(set(labels)) == len(labels), "a policy is listed twice; list each once, or give labels in a mapping.")
     of_bandit = [name for name in over if callable(bandit) and name in inspect.signature(bandit).parameters]
@@ -85,7 +86,7 @@ def sweep(
 
     def results(settings: Options, checkpoints: Checkpoints | None) -> NamedResults:
         cases = _cases(bandit, of_bandit, worlds, settings)
-        require(fits_in_memory(cases.values()), "the results would not fit in memory; sweep fewer points.", LimitError)
+        check_memory(cases.values(), results_too=True, remedy="sweep fewer points or runs")
         with closing(play(list(cases.values()), threads, executor, progress, checkpoints)) as played:
             in_turn = (policy for result in played for policy in result)
             found = {(world, variant): next(in_turn) for world in worlds for variant in worlds[world]}
@@ -103,13 +104,11 @@ def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     grid = {}
     for name, given in over.items():
         values = [
-            each.item() if isinstance(each, np.generic) else each for each in listed(given, "values", MAX_POLICIES)
+            each.item() if isinstance(each, np.generic) else each for each in listed(given, "values", MAX_BANDITS)
         ]
         is_plain = (isinstance(each, str) or (isinstance(each, int | float) and each > -math.inf) for each in values)
         require(values and all(is_plain), f"give {name} a list of numbers or words.")
         grid[name] = list(dict.fromkeys("inf" if each == math.inf else each for each in values))
-    count = math.prod(map(len, grid.values()))
-    require(count <= MAX_POLICIES, f"the sweep has {count:,} points; the limit is {MAX_POLICIES:,}.", LimitError)
     return grid
 
 
@@ -135,7 +134,7 @@ def _with(policy: Policy, values: Point) -> Policy:
     kept = arguments(type(policy)).keys() - values.keys()
     for name in kept:
         require(hasattr(policy, name), f"{policy.name} does not show its {name}; keep it as self.{name}, to be swept.")
-    return made(type(policy), {name: getattr(policy, name) for name in kept} | values)
+    return cast(Policy, made(type(policy), {name: getattr(policy, name) for name in kept} | values))
 
 
 def _cases(

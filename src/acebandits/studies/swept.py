@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Point = dict[str, Any]
-_MOST_SHOWN = 20
 _MOST_TICKS = 7
 
 
@@ -49,11 +48,12 @@ class Sweep(Study):
         """`Result.to_pandas`, after a column for each swept name. One that is taken gets the prefix "swept_"."""
         from pandas import concat
 
-        frames = [result.to_pandas(table) for result in self]
-        for point, frame in zip(self.points, frames, strict=True):
-            for place, (name, value) in enumerate(point.items()):
-                frame.insert(place, f"swept_{name}" if name in frame else name, value)
-        return concat(frames, ignore_index=True)
+        frames = {
+            tuple(point.values()): result.to_pandas(table) for point, result in zip(self.points, self, strict=True)
+        }
+        taken = next(iter(frames.values())).columns
+        names = [f"swept_{name}" if name in taken else name for name in self.points[0]]
+        return concat(frames, names=names).reset_index(names).reset_index(drop=True)
 
     def _row_names(self) -> list[list[str]]:
         return [list(self.points[0]), *([*map(_text, point.values())] for point in self.points)]
@@ -131,12 +131,9 @@ class Sweep(Study):
         blocks: list[Block] = [
             f"{plural(len(self), 'point')}, seed {self.seed}. Brackets hold 95% intervals.",
             Heading(self._label("regret", None).capitalize()),
-            Table([*headers, *self.policies], rows[:_MOST_SHOWN], text_columns=len(headers)),
+            Table([*headers, *self.policies], rows, text_columns=len(headers)),
+            Details(lambda: [plot_of(self.plot, "Regret, with 95% intervals.")] if len(headers) < 3 else []),
         ]
-        if len(self) > _MOST_SHOWN:
-            blocks.append(f"These are the first {_MOST_SHOWN} points; to_pandas() and study.csv have them all.")
-        else:
-            blocks.append(Details(lambda: [plot_of(self.plot, "Regret, with 95% intervals.")]))
         notes = method_notes([(each["policy"], each) for row in found for each in row])
         return Document([*blocks, *notes], "A sweep of bandit policies")
 
