@@ -115,6 +115,25 @@ def test_the_compiler_finds_state_in_any_branch():
     assert {name: slot.kind for name, slot in state_of(Late()).items()} == {"_begun": bool, "shift": float}
 
 
+def test_a_whole_number_that_is_given_a_fraction_keeps_it_or_is_refused():
+    class Adding(ace.Policy):
+        total = ace.state(0)
+
+        def start(self, seen):
+            self.total += 0.5
+
+        def distribution(self, seen, out):
+            out[0], out[1] = self.total, 1.5
+
+    class Halving(ace.MOSS):
+        def start(self, seen):
+            self.horizon /= 2
+
+    assert ace.probabilities(Adding(), [0, 0], [0, 0]).tolist() == [0.25, 0.75]
+    with pytest.raises(ace.InputError, match="horizon holds whole numbers"):
+        ace.probabilities(Halving(horizon=5), [0, 0], [0, 0])
+
+
 def test_an_array_under_two_names_behaves_as_in_python():
     class Swapping(ace.Policy):
         weights: ace.Floats = ace.state(1.0)

@@ -92,7 +92,7 @@ def _reason_not_to_compile(outline: Outline) -> str:
         if not isinstance(hook, FunctionType):
             return f"its {name} is not a plain method"
     for name in sorted(outline.found.uses["assign a fraction"]):
-        if getattr(outline.specs.get(name), "type", None) is int:
+        if fields_of(outline)[name].kind is not float:
             return f"{name} holds whole numbers; declare it as a float"
     for name in sorted(outline.found.uses["alias"]):  # Compiled code copies entries, which the other name would see.
         return f"it replaces the array {name}, which it also holds by another name; assign to {name}[:]"

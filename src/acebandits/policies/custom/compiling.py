@@ -44,11 +44,15 @@ def fields_of(outline: Outline) -> dict[str, Slot]:
 
 def _state_type(outline: Outline, name: str) -> Any:
     """As in Python, a total that starts at 0 holds a fraction once one is added to it."""
-    found, declared, start = outline.found, outline.specs[name].type, type(outline.state[name])
-    if declared is Unshaped:
-        keeps_its_type = start is bool or (start is int and not found.reason)
-        declared = Floats if name not in found.single_numbers else start if keeps_its_type else float
-    return float if declared is bool and name in found.uses["assign a fraction"] else declared
+    found, kind = outline.found, outline.specs[name].type
+    gets_a_fraction = name in found.uses["assign a fraction"]
+    if kind is not Unshaped:
+        return float if kind is bool and gets_a_fraction else kind
+    if name not in found.single_numbers:
+        return Floats
+    kind = type(outline.state[name])
+    stays_whole = kind is bool or (kind is int and not found.reason)  # Only the compiler can prove it of an int.
+    return kind if stays_whole and not gets_a_fraction else float
 
 
 def watched_in_history(outline: Outline) -> tuple[Use, ...]:
@@ -119,17 +123,22 @@ def python_struct(outline: Outline) -> StructType:
 
 
 def _struct(outline: Outline, fields: dict[str, Slot], own: dict[str, Any]) -> StructType:
+    """`own` has the user's members, with each hook as `_own_<hook>`."""
     ours, hooks, found = _without_short_cuts(outline), outline.hooks.keys(), outline.found
     space = {name: outline.values.get(name, member) for name, member in ours.items() if name not in fields}
     space = {name: member for name, member in space.items() if runs_compiled(member) or type(member) in NUMBERS}
+
     assigns = bool(found.uses["assign"]) or any(fields[name].kind in NUMBERS for name in outline.state.keys() & fields)
     has_formula = hooks & {"index", "level", "width"} and ours["score_arms"] is outline.family("score_arms").score_arms
     if has_formula and (found.reason or found.only_draws or assigns):
         space["score_arms"] = validation.score_one_by_one
+
+    # A parent that keeps each arm's formula from one pull to the next must work it out again if the policy learns.
     caches_formulas = ours["refresh"] is not outline.family("index" if "index" in ours else "refresh").refresh
     space["_refreshes_all"] = caches_formulas and bool(assigns or hooks & LEARNING)
     if space["_refreshes_all"]:
         own.setdefault("_own_review", outline.family("review").review)
+
     for name in [key.removeprefix("_own_") for key in own if key.startswith("_own_")]:
         space[f"_inherited_{name}"] = ours.get(name)
         space[name] = outline.validated(name) or own[f"_own_{name}"]

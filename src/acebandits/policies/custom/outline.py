@@ -85,18 +85,17 @@ class Outline:
         self.parents = our_classes(type(policy))
         self.inherited = {name: member for name, member in members(self.parents).items() if name not in FORGETTING}
         everything = members(type(policy).__mro__)
-        self.written = {
-            name: member
-            for name, member in everything.items()
-            if not any(member is vars(parent).get(name, ...) for parent in self.parents)
-        }
+        ours = {(name, id(member)) for parent in self.parents for name, member in vars(parent).items()}
+        self.written = {name: member for name, member in everything.items() if (name, id(member)) not in ours}
         self.hooks = {n: m for n, m in self.written.items() if n == "choose" or runs_compiled(self.inherited.get(n))}
-        everything = {n: member for n, member in everything.items() if n not in FORGETTING or n in self.written}
-        state = {spec.name: spec for spec in dataclasses.fields(policy) if not spec.init}
-        self.state = {n: spec.metadata.get("start", 0.0) for n, spec in state.items() if n not in self.inherited}
-        values = {name for name, member in everything.items() if not hasattr(member, "__get__")}
-        values |= {spec.name for spec in dataclasses.fields(policy)} & everything.keys()
-        self.values = {name: getattr(policy, name) for name in sorted(values - state.keys() | vars(policy).keys())}
+
+        declared = {spec.name: spec for spec in dataclasses.fields(policy)}
+        state = {name: spec.metadata.get("start", 0.0) for name, spec in declared.items() if not spec.init}
+        self.state = {name: start for name, start in state.items() if name not in self.inherited}
+        # Its parameters and constants, and whatever its own `__init__` has set.
+        values = {name for name, member in everything.items() if name in declared or not hasattr(member, "__get__")}
+        values -= state.keys() | (set(FORGETTING) - self.written.keys())
+        self.values = {name: getattr(policy, name) for name in sorted(values | vars(policy).keys())}
 
     @property
     def is_memoryless(self) -> bool:
@@ -122,6 +121,7 @@ class Outline:
         return given, given.pop("return")
 
     def check(self) -> None:
+        """Each hook takes the right arguments, and no formula is missing."""
         policy, hooks = self.policy, self.hooks
         for name in hooks:
             wanted = ["self", *self.signature(name)[0]]
@@ -144,16 +144,13 @@ class Outline:
 
     def check_assigned(self, names: Iterable[str]) -> None:
         """Its hooks may assign to its parent's parameters and state, but not to methods or scratch fields."""
-        specs = self.specs
         for name in sorted({*names, *vars(self.policy)} & self.inherited.keys()):
-            is_field = name in specs and not specs[name].init
-            writable = (
-                name not in vars(self.policy) and is_field and ("start" in specs[name].metadata or name == "scores")
-            )
-            require(
-                writable or not (is_field or function_in(self.inherited[name])),
-                f"{self.policy.name} sets {name}, a name that the engine needs; rename it.",
-            )
+            spec = self.specs.get(name)
+            if spec and not spec.init:  # Our struct holds it, so `__init__` cannot set it.
+                is_free = name not in vars(self.policy) and ("start" in spec.metadata or name == "scores")
+            else:
+                is_free = not function_in(self.inherited[name])
+            require(is_free, f"{self.policy.name} sets {name}, a name that the engine needs; rename it.")
 
 
 @cache
