@@ -82,19 +82,20 @@ class Delays:
             return None
         count, is_one_batch = converted(evidence[:, 0]), not self._before
         total, squares = np.array([self._sums.get(arm, (0.0, 0.0)) for arm in range(len(pulls))]).T
-        age = self._minutes(now) if is_one_batch else np.minimum.outer(ages, ages)
-        mean, has_both = ratio(total, sums), np.outer(count > 0, count > 0)
+        mean, rates = ratio(total, sums), ratio(sums, pulls)
         variance = ratio(np.maximum(ratio(squares, sums) - mean**2, 0), count)
-        excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None]) * (1 - np.eye(len(count)))
+        # From here on, `[a, b]` is about how much later arm b is than arm a.
+        age = self._minutes(now) if is_one_batch else np.minimum.outer(ages, ages)
+        has_both = np.outer(count > 0, count > 0) & ~np.eye(len(count), dtype=bool)
+        excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None])
         # No delay seen exceeds the age. If the true ones are far longer, Σd²/Σd tends to half of it, or more.
-        share_seen = np.maximum(1 - 2 * ratio(ratio(squares, total), age), _LEAST_SEEN)
+        share_seen = np.maximum(1 - ratio(2 * ratio(squares, total), age), _LEAST_SEEN)
         later = has_both * np.maximum(excess + 2 * error, 0) / share_seen
         # Nothing shows how late an arm's conversions are until one has come; or, in one batch, until they slow down.
         is_unknown = (count == 0) | (is_one_batch & (share_seen == _LEAST_SEEN))
         behind = np.maximum(ratio(later, age), (count > 0)[:, None] & is_unknown)
-        rates = ratio(sums, pulls)
         room = ratio(ratio(pulls - received, pulls), np.maximum.outer(rates, rates))  # if every missing reward were 1
-        is_later = has_both & (np.minimum(ratio(excess - 3 * error, age), room) > _NOTABLE_SHARE)
+        is_later = has_both & (room > _NOTABLE_SHARE) & (excess - 3 * error > _NOTABLE_SHARE * age)
         is_silent = (sums == 0) & (count.sum() * (pulls - received) > _NOTABLE_CONVERSIONS * pulls.sum())
         # By Little's law again, the mean delay of zeros is about the number of them that are outstanding.
         of_zeros = ratio(self._sums.get(_ZEROS, (0.0,))[0], received.sum() - count.sum())

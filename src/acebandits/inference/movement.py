@@ -55,8 +55,7 @@ def estimated(found: Status, now: Present, scale: float) -> Status:
     effects[now.arms] = scale * now.effects
     effects[[arm.mean is None for arm in found.arms]] = np.nan
     contenders = np.flatnonzero([found.arms[arm].chance_best is not None for arm in now.arms])
-    belief = ranking.Posterior(now.effects, np.linalg.inv(now.covariance), drifts=True)
-    chance_best[now.arms[contenders]] = ranking.best_arm_probabilities(belief, contenders)
+    chance_best[now.arms[contenders]] = ranking.best_arm_probabilities(now.effects, now.covariance, contenders)
     lifts = effects - effects[[arm.name for arm in found.arms].index(found.control)]
     arms = tuple(
         replace(arm, lift=arm.lift and Lift(finite(lift), None, None, False), shortfall=None, chance_best=finite(best))

@@ -7,7 +7,9 @@ network meta-analysis. The prior is normal and pooled: an arm is like the others
 Rewards are on the [0, 1] scale. Without periods, `posterior` and `leader` take leading array axes.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,15 +32,29 @@ class _Pairs(NamedTuple):
 
     weights: Array
     scores: Array
+    factors: tuple[Array, Array] | None = None  # U and V, by period and arm, if `weights` is UᵀV off its diagonal
+
+    def solve(self, prior: Any, anchor: Any, right: Array) -> Array:
+        """Divide `right` by the precision of the effects. `anchor` fixes their sum, which no difference uses."""
+        count, diagonal = self.weights.shape[-1], self.weights.sum(axis=-1, keepdims=True) + prior
+        if self.factors is None or count <= MAX_PAIRED_ARMS:
+            return np.linalg.solve(np.eye(count) * diagonal - self.weights + anchor, right)
+        # By the Woodbury identity, the system to solve is only as large as the number of periods.
+        u, v = self.factors
+        diagonal = diagonal + (u * v).sum(axis=0)[:, None]
+        u, v = np.vstack([u, np.ones(count)]).T / diagonal, np.vstack([v, -anchor * np.ones(count)])
+        right = right / diagonal
+        right += u @ np.linalg.solve(np.eye(len(v)) - v @ u, v @ right)
+        return right
 
 
 class Posterior(NamedTuple):
     """A normal distribution of the arms' effects: their mean rewards, less a rate that they share."""
 
     effects: Array
-    precision: Array  # the inverse of the covariance
+    covariance: Callable[[], Array]  # It is worked out only if it is wanted.
     drifts: bool  # whether the periods show that the shared rate moved
-    doubts: tuple[_Pairs, _Pairs] | None = None  # comparisons by period and by lifetime means, if those may mislead
+    doubts: tuple[_Pairs, _Pairs] | None  # comparisons by period and by lifetime means, if those may mislead
 
 
 class _Pool(NamedTuple):
@@ -74,23 +90,25 @@ def posterior(evidence: Array, periods: Periods | None = None, steady: bool | No
     With no periods, arms that were not randomised are compared by their lifetime means.
     `steady=True` asks that for all arms, and `steady=False` for none.
     """
-    pool, count = _Pool.of(evidence), evidence.shape[-3]
-    size, mean, variance = pool.samples(evidence[..., :1, :])
+    pool, count, has_pairs = _Pool.of(evidence), evidence.shape[-3], evidence.shape[-2] > 1
+    size, mean, variance = (part.swapaxes(-1, -2) for part in pool.samples(evidence[..., :1, :]))
     by_time = unpaired(evidence) if steady is None else np.full((count, count), steady)
-    pairs = _paired(evidence, pool) if evidence.shape[-2] > 1 else _Pairs(*np.zeros((2, count, count)))
+    pairs = _paired(evidence, pool) if has_pairs else _Pairs(*np.zeros((2, count, count)))
     drifts, doubts = False, None
 
     def by_lifetime() -> _Pairs:
-        precisions = (size / variance).swapaxes(-1, -2)
-        return _by_period(precisions, mean.swapaxes(-1, -2), ratio(1, precisions.sum(axis=-1, keepdims=True)))
+        return _by_period(size / variance, mean, ratio(1, (size / variance).sum(axis=-1, keepdims=True)))
 
     if periods is None or steady is not None:
-        pairs = _Pairs(*(np.where(by_time, *choices) for choices in zip(by_lifetime(), pairs, strict=True)))
+        lifetime = by_lifetime()
+        pairs = lifetime if by_time.all() else _Pairs(*map(partial(np.where, by_time), lifetime[:2], pairs[:2]))
     elif periods.totals.size:
         sizes, means = periods.samples(count)
-        covariance, drifts = common_rate(sizes / variance.T, means)
-        timed = _by_period(sizes / variance.T, means, covariance)
-        pairs = timed if periods.stand_alone else _Pairs(*(np.array(pairs) + by_time * np.array(timed)))
+        covariance, drifts = common_rate(sizes / variance, means)
+        timed = _by_period(sizes / variance, means, covariance)
+        if not periods.stand_alone:
+            timed = _Pairs(pairs.weights + by_time * timed.weights, pairs.scores + by_time * timed.scores)
+        pairs = timed
         # A policy may have shifted its traffic so far that a drift too slight to be seen misleads.
         if drifts or count <= MAX_PAIRED_ARMS:
             doubts = pairs, by_lifetime()
@@ -111,9 +129,8 @@ def allow_for_drift(compared: Differences, found: Posterior) -> Differences:
 
 def _least_squares(pairs: _Pairs) -> tuple[Array, Array]:
     """`[a, b]` is the difference of two effects, with next to no prior; and its variance."""
-    information = pairs.weights.sum(axis=-1)
-    whole = information.sum() + 1
-    covariance = np.linalg.inv(np.diag(information + 1e-12 * whole) - pairs.weights + whole / len(information) ** 2)
+    whole, count = pairs.weights.sum() + 1, len(pairs.weights)
+    covariance = pairs.solve(1e-12 * whole, whole / count**2, np.eye(count))
     effects, variances = covariance @ pairs.scores.sum(axis=-1), covariance.diagonal()
     return effects[:, None] - effects, np.maximum(variances[:, None] + variances - 2 * covariance, 0)
 
@@ -125,7 +142,7 @@ def leader(found: Posterior, compared: Differences, candidates: Array) -> Array:
     return np.asarray(np.where(candidates, found.effects - 2 * beaten, -np.inf).argmax(axis=-1))
 
 
-def best_arm_probabilities(found: Posterior, contenders: Array) -> Array:
+def best_arm_probabilities(effects: Array, covariance: Array, contenders: Array) -> Array:
     """The posterior probability that each of the arms with these indices is the best of them.
 
     The effects are correlated. They are replaced by independent ones (quasi-variances) that keep the variance of
@@ -133,7 +150,7 @@ def best_arm_probabilities(found: Posterior, contenders: Array) -> Array:
     """
     if len(contenders) < 2:
         return np.ones(len(contenders))
-    effects, covariance = found.effects[contenders], np.linalg.inv(found.precision)[np.ix_(contenders, contenders)]
+    effects, covariance = effects[contenders], covariance[np.ix_(contenders, contenders)]
     top = effects.argmax()
     rivals = np.arange(len(effects)) != top
     of_differences = covariance - covariance[top] - covariance[:, top, None] + covariance[top, top]
@@ -160,18 +177,18 @@ def _by_period(precisions: Array, means: Array, covariance: Array) -> _Pairs:
     """The comparisons of means by period and arm, given the covariance of the rate that the arms share."""
     shares = covariance @ precisions
     weights, weighted = (part.swapaxes(-1, -2) @ shares for part in (precisions, precisions * means))
-    return _Pairs(weights * (1 - np.eye(means.shape[-1])), weighted - weighted.swapaxes(-1, -2))
+    weights[..., np.eye(means.shape[-1], dtype=bool)] = 0.0
+    return _Pairs(weights, weighted - weighted.swapaxes(-1, -2), (precisions, shares))
 
 
-def _joined(pairs: _Pairs, pool: _Pool) -> tuple[Array, Array]:
-    """The mean and the precision of the effects."""
+def _joined(pairs: _Pairs, pool: _Pool) -> tuple[Array, Callable[[], Array]]:
+    """The mean and the covariance of the effects."""
     count = pairs.weights.shape[-1]
-    information, score = (part.sum(axis=-1, keepdims=True) for part in pairs)
+    information, score = (part.sum(axis=-1, keepdims=True) for part in pairs[:2])
     total, chi_square, compared = (
         part.sum(axis=-2, keepdims=True) for part in (information, ratio(score**2, information), information > 0)
     )
     spread_seen = ratio(chi_square - compared, total)  # DerSimonian and Laird's estimate of the effects' variance
     prior = 1 / np.maximum((PRIOR_SPREAD * pool.distance) ** 2, spread_seen)
-    # The last two terms keep the matrix well conditioned. One fixes the sum of the effects, which no difference uses.
-    precision = np.eye(count) * (information + prior + 1e-12 * total) - pairs.weights + total / count**2
-    return np.linalg.solve(precision, score)[..., 0], precision
+    solve = partial(pairs.solve, prior + 1e-12 * total, total / count**2)  # The small term keeps it well conditioned.
+    return solve(score)[..., 0], lambda: solve(np.eye(count))

@@ -83,7 +83,8 @@ def differences(
         # Limits that cross show that rates were not steady after all.
         assumed = assumed & (plain.low <= found.high) & (found.low <= plain.high)
         found = Differences._make(np.where(assumed, *choices) for choices in zip(plain, found, strict=True))
-    return found._replace(estimate=np.where(same, 0.0, found.estimate), steady=found.steady & ~same)
+    found.estimate[..., same] = 0.0
+    return found._replace(steady=found.steady & ~same)
 
 
 def relative(evidence: Array, compared: Differences, control: int, floor: float, silence_is_zero: bool) -> Array:
@@ -97,23 +98,27 @@ def relative(evidence: Array, compared: Differences, control: int, floor: float,
     own = evidence[arms, np.where(is_plain, 0, 1 + control)]
     rival = evidence[control, np.where(is_plain, 0, 1 + arms)]
     noise, rival_noise = (ratio(cells[:, PULLS_2], cells[:, PULLS] ** 2) for cells in (own, rival))
-    limits = np.array([compared.so_far[:, control], -compared.so_far[control]])
-    # Each limit rests on means in which the missing rewards are 0 or 1: the worst for it, or else all 0.
-    # Rewards that are equally slow to come leave a ratio as it is, so it needs no allowance for them.
-    is_worst = ~np.array([compared.equal_delays[:, control], compared.equal_delays[control]])
-    means, bases = (
-        ratio(cells[:, SUMS] + is_worst * as_one * (cells[:, PULLS] - cells[:, RECEIVED]), cells[:, PULLS])
-        for cells, as_one in ((own, [[0], [1]]), (rival, [[1], [0]]))
-    )
+    # Each array from here on has a row for the lower limits and one for the upper. Rewards that are equally slow
+    # to come leave a ratio as it is, so it needs no allowance for them.
+    so_far, equal_delays = compared.so_far, compared.equal_delays
+    limits = np.array([so_far[:, control], -so_far[control]])
+    is_worst = ~np.array([equal_delays[:, control], equal_delays[control]])
+    # A limit rests on means in which the missing rewards are whatever is worst for it, or else all 0.
+    means, bases = _filled_mean(own, is_worst * [[0], [1]]), _filled_mean(rival, is_worst * [[1], [0]])
     bases += (means - bases - limits) * ratio(rival_noise, noise + rival_noise)
-    own_so_far, so_far = (ratio(cells[:, SUMS], cells[:, PULLS], np.nan) for cells in (own, rival))
-    estimate, base = compared.estimate[:, control], ratio(rival[:, SUMS], rival[:, RECEIVED], np.nan)
-    if silence_is_zero:
-        base = so_far
-    else:  # The estimate must count silence as its limits do, or it could lie outside them.
-        estimate, base = np.where(is_worst.all(axis=0), [estimate, base], [own_so_far - so_far, so_far])
+    # The estimate must count silence as its limits do, or it could lie outside them.
+    counts_silence = silence_is_zero | ~is_worst.all(axis=0)
+    base = np.where(counts_silence, _filled_mean(rival, 0), ratio(rival[:, SUMS], rival[:, RECEIVED], np.nan))
+    estimate = compared.estimate[:, control]
+    if not silence_is_zero:
+        estimate = np.where(counts_silence, _filled_mean(own, 0) - base, estimate)
     shares = ratio(np.vstack([estimate, limits]), floor + np.vstack([base, bases]), np.nan)
     return np.maximum(shares, -1 if floor >= 0 else -np.inf).T
+
+
+def _filled_mean(cells: Array, missing_as: Array | float) -> Array:
+    missing = cells[..., PULLS] - cells[..., RECEIVED]
+    return ratio(cells[..., SUMS] + missing_as * missing, cells[..., PULLS], np.nan)
 
 
 def gap_limits(compared: Differences, probabilities: Array, available: Array | None = None) -> tuple[Array, Array]:
@@ -131,8 +136,8 @@ def gap_limits(compared: Differences, probabilities: Array, available: Array | N
 def shortfalls(compared: Differences, available: Array | None = None) -> Array:
     """The most by which each arm can be below the best available one. Infinite if it is unavailable."""
     if available is None:
-        return np.asarray(compared.high.max(axis=-2))
-    return np.where(available, compared.high.max(-2, where=available[..., :, None], initial=0), np.inf)
+        return np.asarray(0 - compared.low.min(axis=-1))
+    return np.where(available, 0 - compared.low.min(-1, where=available[..., None, :], initial=0), np.inf)
 
 
 def certain_arm(compared: Differences, epsilon: float, available: Array | None = None) -> Array:
@@ -145,7 +150,7 @@ def _compared(evidence: Array, test: SequentialTest, steady: bool, floor: float,
     """Every pair by its plain totals if `steady`, or else by its paired ones."""
     count = evidence.shape[-3]
     shape = (*evidence.shape[:-2], count)
-    assumed, arrived = np.full(shape, steady), np.ones(shape)
+    assumed, arrived = np.broadcast_to(steady, shape), np.broadcast_to(1.0, shape)
     if not steady and evidence.shape[-2] == 1:
         return Differences(np.full(shape, np.nan), np.broadcast_to(np.eye(count) - 1, shape), assumed, arrived)
 
@@ -157,14 +162,14 @@ def _compared(evidence: Array, test: SequentialTest, steady: bool, floor: float,
     cells = evidence[..., :1, :] if steady else evidence[..., 1:, :]
     mean, low = ratio(cells[..., SUMS], cells[..., RECEIVED], np.nan), lower_limits(evidence)
     if floor == 0 and (evidence[..., 0, RECEIVED] < evidence[..., 0, PULLS]).any():
-        rates, so_far = ratio(cells[..., SUMS], cells[..., PULLS], np.nan), lower_limits(silence.as_zeros(evidence))
+        rates, so_far = ratio(cells[..., SUMS], cells[..., PULLS]), lower_limits(silence.as_zeros(evidence))
         if lags:
-            so_far -= lags.behind * np.nan_to_num(np.fmax(rates, rates.swapaxes(-1, -2)))
-        least = silence.least_arrived(cells + cells.swapaxes(-2, -3))
+            so_far -= lags.behind * np.maximum(rates, rates.swapaxes(-1, -2))
+        least = silence.least_arrived(cells)
         by_conversions = in_full(so_far, least)
         is_sharper = silence.is_even(evidence, cells) & (by_conversions > low + 1e-12)
         low, arrived = np.where(is_sharper, by_conversions, low), np.where(is_sharper, least, 1.0)
-        mean = np.where(silence.is_zero(evidence, floor, lags)[..., None, None], rates, mean)
+        mean = np.where(silence.is_zero(evidence, floor, lags)[..., None, None], _filled_mean(cells, 0), mean)
     return Differences(mean - mean.swapaxes(-1, -2), low, assumed, arrived)
 
 

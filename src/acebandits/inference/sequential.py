@@ -18,16 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acebandits.inference.betting import ratio
-from acebandits.inference.evidence import (
-    PULLS,
-    PULLS_2,
-    RECEIVED,
-    RECEIVED_2,
-    SQUARES_2,
-    SUMS,
-    SUMS_2,
-    was_forced,
-)
+from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2, was_forced
 from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array, Floats, Table
 from acebandits.jit.compiler import compiled
@@ -128,12 +119,11 @@ class SequentialTest(Struct):
         count = len(self.planned_pulls)
         columns = len(totals) // count
         for a in range(count):
-            is_certain = True
             for b in range(count):
-                if is_certain and b != a:
-                    steady = columns == 1 or (was_forced(totals[a * columns]) and was_forced(totals[b * columns]))
-                    is_certain = not exceeds(-self.lower_limit(totals, a, b, steady), self.epsilon)
-            if is_certain:
+                steady = columns == 1 or (was_forced(totals[a * columns]) and was_forced(totals[b * columns]))
+                if b != a and exceeds(-self.lower_limit(totals, a, b, steady), self.epsilon):
+                    break
+            else:
                 return a
         return -1
 

@@ -43,17 +43,20 @@ def is_even(evidence: Array, cells: Array) -> Array:
 
     `cells[..., a, b]` are arm a's totals in its comparison with b.
     """
+    are_unsent = zeros_are_unsent(evidence)[..., None, None]
+    if are_unsent.all():
+        return are_unsent
     missing, others = cells[..., PULLS] - cells[..., RECEIVED], cells[..., PULLS] - converted(cells)
     shares, pooled = ratio(missing, others), ratio(_both(missing), _both(others))
-    variances = _both(pooled * (1 - pooled) * ratio(cells[..., PULLS_2], cells[..., PULLS] * others))
+    variances = pooled * (1 - pooled) * _both(ratio(cells[..., PULLS_2], cells[..., PULLS] * others))
     is_alike = (shares - shares.swapaxes(-1, -2)) ** 2 <= GREATEST_Z**2 * variances
     mostly_zeros = are_conversions(evidence) | ~_is_dense(evidence[..., 0, :].sum(axis=-2))
-    return np.asarray(is_alike & mostly_zeros[..., None, None] | zeros_are_unsent(evidence)[..., None, None])
+    return np.asarray(is_alike & mostly_zeros[..., None, None] | are_unsent)
 
 
-def least_arrived(totals: Array) -> Array:
-    """The least share of their total reward that can have arrived."""
-    return ratio(totals[..., SUMS], totals[..., SUMS] + totals[..., PULLS] - totals[..., RECEIVED])
+def least_arrived(cells: Array) -> Array:
+    """`[..., a, b]` is the least share of two arms' total reward that can have arrived."""
+    return ratio(_both(cells[..., SUMS]), _both(cells[..., SUMS] + cells[..., PULLS] - cells[..., RECEIVED]))
 
 
 def _both(of_each: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import compress
 from typing import Any
 
@@ -71,7 +71,7 @@ class Status:
     moving: bool = field(default=False, kw_only=True)  # whether the differences between arms are changing
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"arms": [asdict(arm) for arm in self.arms]}
+        return asdict(replace(self, arms=())) | {"arms": [asdict(arm) for arm in self.arms]}
 
 
 def status(evidence: Array, names: Sequence[str], **options: Any) -> Status:
@@ -103,7 +103,8 @@ def status_and_differences(
     confidence, epsilon = (checked_confidence(confidence), None if epsilon is None else checked_epsilon(epsilon))
     floor, scale = reward_range[0], reward_range[1] - reward_range[0]
     test = SequentialTest(len(names), (epsilon or 0.0) / scale, planned, confidence)
-    zeros_unsent, conversions = bool(silence.is_zero(evidence, floor)), are_conversions(evidence)
+    zeros_unsent = bool(silence.is_zero(evidence, floor))
+    conversions = (floor, scale) == (0, 1) and bool(are_conversions(evidence))
     silence_is_zero = bool(silence.is_zero(evidence, floor, lags))
     counted = silence.as_zeros(evidence) if silence_is_zero else evidence
     if silence_is_zero and trend is not None:
@@ -118,9 +119,9 @@ def status_and_differences(
     candidates = np.isfinite(shortfalls) & (counted[:, 0, RECEIVED] > 0)
     leader = int(ranking.leader(belief, compared, candidates)) if candidates.any() else None
     chance_best = np.full(len(names), np.nan)
-    chance_best[contenders] = ranking.best_arm_probabilities(belief, contenders)
+    chance_best[contenders] = ranking.best_arm_probabilities(belief.effects, belief.covariance(), contenders)
     base = names.index(control)
-    lifts = scale * np.stack([compared.estimate[:, base], compared.low[:, base], compared.high[:, base]], axis=1)
+    lifts = scale * np.stack([compared.estimate[:, base], compared.low[:, base], 0 - compared.low[base]], axis=1)
     relative = sequences.relative(evidence, compared, base, floor / scale, silence_is_zero)
     arms = tuple(
         ArmStatus(
@@ -155,7 +156,7 @@ def status_and_differences(
         slow_arms=tuple(compress(names, lags.is_slow)) if lags else (),
         zeros_unsent=zeros_unsent,
         silence_is_zero=silence_is_zero,
-        conversions=(floor, scale) == (0, 1) and bool(conversions),
+        conversions=conversions,
         planned=None if planned is None else planned.decisions,
     )
     return found, compared

@@ -108,12 +108,15 @@ class Options(Keywords, total=False):
     squares: "ArrayLike | None"
 
 
+_reading = partial(Option, group="Reading the file (usual column names need no option)")
+
+
 class RewardFile(TypedDict, total=False):
     """How `observe_file` reads its table."""
 
-    id_column: Annotated[str | None, Option("The file's column of ids, if its name is unusual.")]
-    unit_column: Annotated[str | None, Option("Its column of units.")]
-    reward_column: Annotated[str | None, Option("Its column of rewards.")]
-    event_column: Annotated[str | None, Option("Its column of event ids, if its rewards are to add up.")]
-    sheet: Annotated[str | None, Option("The sheet of a workbook.")]
-    decimal: Annotated[str | None, Option("The decimal mark, if the file does not show it.")]
+    id_column: Annotated[str | None, _reading("The file's column of ids, if its name is unusual.")]
+    unit_column: Annotated[str | None, _reading("Its column of units.")]
+    reward_column: Annotated[str | None, _reading("Its column of rewards.")]
+    event_column: Annotated[str | None, _reading("Its column of event ids, if its rewards are to add up.")]
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.")]
+    decimal: Annotated[str | None, _reading("The decimal mark, if the file does not show it.")]
