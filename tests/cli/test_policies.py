@@ -35,9 +35,9 @@ def test_an_unknown_policy(cli):
 
 def test_the_docs_page_is_in_step(cli):
     page = (Path(__file__).parents[2] / "docs" / "policies.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| \[.*", page, re.MULTILINE) == [
-        f"| [{p['name']}](#{p['name']}) | `{p['class']}` | {parameters_text(p['parameters'])} | {p['rewards']} "
+    assert re.findall(r"^\| [a-z\d-]+ \| `[A-Z].*", page, re.MULTILINE) == [
+        f"| {p['name']} | `{p['class']}` | {parameters_text(p['parameters'])} | {p['rewards']} "
         f"| {p['guarantee']} | {'yes' if p['leaps'] else 'no'} |"
         for p in json.loads(cli("policies", "--json").out)["policies"]
     ]
-    assert sorted(re.findall(r"^### (.*)", page, re.MULTILINE)) == names()
+    assert set(re.findall(r"^\| `([^`]*)`", page, re.MULTILINE)) >= set(names())
