@@ -86,7 +86,7 @@ class Site(GenericStruct):
         for update in range(1, updates + 1):
             end = first + visitors * update // updates
             if self.draws:
-                self.model.rule.laws.draw_all(self.chances, self.rng)
+                self.model.rule.arm_posteriors.draw_all(self.chances, self.rng)
                 self._pull(rates, rows.find_largest(self.chances)[0], 1.0)
                 self.round += 1
             else:

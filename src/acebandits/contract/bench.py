@@ -85,7 +85,7 @@ def departs(propensities: Table, pulls: Table, rounds: int, false_alarms: float)
 
 
 def differ(first: Floats, second: Floats, false_alarms: float, slack: float = 0.0) -> bool:
-    """Whether two samples of one size have different laws, by the two-sample form of the DKW inequality.
+    """Whether two samples of one size have different distributions, by the two-sample form of the DKW inequality.
 
     Values are the same if they differ only by rounding, or by the share `slack`.
     """

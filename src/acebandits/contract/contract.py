@@ -219,33 +219,31 @@ def _is_monotone(policy: Policy, seed: int) -> None:
         bench.probabilities()
         return np.array(row()).reshape(means.shape)
 
+    rule = bench.model.rule_state
     if isinstance(policy, EliminationPolicy):
-        margins = [
-            bench.model.rule_state.call("margin", bench.seen, float(epoch)) for epoch in (*range(1, 99), 1e3, 1e6, 1e9)
-        ]
+        margins = [rule.call("margin", bench.seen, float(epoch)) for epoch in (*range(1, 99), 1e3, 1e6, 1e9)]
         require(_rises(-np.array(margins), 0), "its margin rises with the epoch")
     elif isinstance(policy, IndexPolicy):
         times = np.array([2, 3, 5, 10, 30, 101, 1e3 + 1, 1e4, 1e6, 1e8, 1e12])
-        scores = np.array([np.where(pulls < t, after(lambda: bench.model.rule_state.scores, t), np.nan) for t in times])
+        scores = np.array([np.where(pulls < t, after(lambda: rule.scores, t), np.nan) for t in times])
         require(_rises(scores, 0), "its index falls as t rises")
         require(_rises(scores, 1), "its index falls as the mean rises")
         require(_rises(-scores, 2), "its index rises with the pulls")
     elif isinstance(policy, PosteriorPolicy):
-        laws = bench.model.rule_state.laws
-        centres, widths = (after(lambda: laws.shapes[3, : means.size]), after(lambda: laws.shapes[4, : means.size]))
+        posteriors = rule.arm_posteriors
+        centres = after(lambda: posteriors.shapes[3, : means.size])
+        widths = after(lambda: posteriors.shapes[4, : means.size])
         require(_rises(centres, 0), "its posterior moves down as the mean rises")
         require(_rises(-widths[:, 3:], 1), "its posterior widens as the pulls grow")
         one_way = (_rises(row, 0) or _rises(-row, 0) for row in centres[:, 3:])
         require(all(one_way), "its posterior moves to and fro as the pulls grow")
         bench.seen.squares[:] = bench.seen.sums * means.ravel()
-        before = np.array(laws.shapes[:2])
+        before = np.array(posteriors.shapes[:2])
         bench.model.call("prepare", bench.seen)
-        require(np.array_equal(before, laws.shapes[:2]), "its posterior depends on the squares")
+        require(np.array_equal(before, posteriors.shapes[:2]), "its posterior depends on the squares")
     elif isinstance(policy, WeightsPolicy):
         points = itertools.product(_GRID_MEANS, _GRID_MEANS, map(float, _GRID_PULLS))
-        logs = [
-            bench.model.rule_state.call("log_weight", *point) if point[0] <= point[1] else np.nan for point in points
-        ]
+        logs = [rule.call("log_weight", mean, best, n) if mean <= best else np.nan for mean, best, n in points]
         weights = np.exp(np.minimum(logs, 700)).reshape(len(_GRID_MEANS), len(_GRID_MEANS), -1)
         require(_rises(weights, 0), "its weight falls as the mean rises")
         require(_rises(-weights, 1) and _rises(-weights, 2), "its weight rises with the best mean or the pulls")

@@ -12,7 +12,7 @@ from acebandits.policies.settings import scratch
 
 
 class PosteriorPolicy(Policy):
-    """A subclass names the kind of its `laws`, and a policy gives `posterior`.
+    """A subclass names the kind of its `arm_posteriors`, and a policy gives `posterior`.
 
     `monotone` promises that the posterior ignores `squares`, moves up with the mean reward, and at a fixed mean reward
     narrows and moves one way as the pulls grow.
@@ -20,7 +20,7 @@ class PosteriorPolicy(Policy):
 
     probed: ClassVar[bool] = True
 
-    laws: Distributions = scratch()
+    arm_posteriors: Distributions = scratch()
 
     def posterior(self, pulls: float, total: float, squares: float) -> tuple[float, ...]:
         """The parameters of an arm's distribution, given the number, sum and sum of squares of its rewards."""
@@ -28,19 +28,19 @@ class PosteriorPolicy(Policy):
 
     @inlined
     def refresh(self, seen: History, arm: int) -> None:
-        self.laws.set(arm, self.posterior(seen.pulls[arm], seen.sums[arm], seen.squares[arm]))
+        self.arm_posteriors.set(arm, self.posterior(seen.pulls[arm], seen.sums[arm], seen.squares[arm]))
 
     def distribution(self, seen: History, out: Floats) -> None:
         self.approximate(seen, out, FULL_DEPTH)
 
     def approximate(self, seen: History, out: Floats, depth: float) -> None:
-        self.laws.win_probabilities(out, depth)
+        self.arm_posteriors.win_probabilities(out, depth)
 
 
 class NormalPosterior(PosteriorPolicy):
     """`posterior` returns a mean and a standard deviation."""
 
-    laws: Normals = scratch()
+    arm_posteriors: Normals = scratch()
 
 
 class BetaPosterior(PosteriorPolicy):
@@ -48,4 +48,4 @@ class BetaPosterior(PosteriorPolicy):
 
     needs_bounded_rewards: ClassVar[bool] = True
 
-    laws: Betas = scratch()
+    arm_posteriors: Betas = scratch()

@@ -5,7 +5,7 @@ from acebandits.policies.known_noise import KnownNoise
 from acebandits.policies.posterior import NormalPosterior
 from acebandits.policies.settings import scratch
 
-# The centre and spread of a law above any reward. Arms that have it share the pulls, ahead of all others.
+# The centre and spread of a distribution above any reward. Arms that have it share the pulls, ahead of all others.
 OUT_OF_REACH = (1e30, 1e28)
 
 

@@ -19,7 +19,7 @@ class StudentThompson(KnownNoise, PosteriorPolicy):
 
     name = "student-thompson"
 
-    laws: Students = scratch()
+    arm_posteriors: Students = scratch()
     guess: float = scratch()
 
     def start(self, seen: History) -> None:

@@ -28,11 +28,11 @@ class TopTwoThompson(BetaPosterior):
 
     @inlined
     def refresh(self, seen: History, arm: int) -> None:
-        self.laws.set(arm, (1 + max(seen.sums[arm], 0.0), 1 + max(seen.pulls[arm] - seen.sums[arm], 0.0)))
-        self.laws.complete(arm)
+        self.arm_posteriors.set(arm, (1 + max(seen.sums[arm], 0.0), 1 + max(seen.pulls[arm] - seen.sums[arm], 0.0)))
+        self.arm_posteriors.complete(arm)
 
     def approximate(self, seen: History, out: Floats, depth: float) -> None:
-        self.laws.win_probabilities(out, FULL_DEPTH)
+        self.arm_posteriors.win_probabilities(out, FULL_DEPTH)
         if len(out) == 1:
             return
         leader = rows.find_largest(out)[0]
@@ -42,7 +42,7 @@ class TopTwoThompson(BetaPosterior):
             self.challengers[arm] = out[arm]
         if odds < 1e-10 and len(out) > 2:
             # The rivals' chances are too small for the integral, but their ratios still choose the challenger.
-            log_challenger_probabilities(self.laws, leader, self.spare, self.challengers)
+            log_challenger_probabilities(self.arm_posteriors, leader, self.spare, self.challengers)
             exponentiate(self.challengers, 1.0, self.challengers)
         rows.normalise(self.challengers)
         rows.each(out, self.rivals_share, out, self.challengers, leads, odds)

@@ -109,7 +109,7 @@ class Outline:
     def validated(self, name: str) -> Any:
         """What takes a hook's place and checks its results, if anything."""
         if name == "posterior":
-            return POSTERIORS[self.specs["laws"].type.__name__]
+            return POSTERIORS[self.specs["arm_posteriors"].type.__name__]
         return vars(Validated).get(name)
 
     def signature(self, name: str) -> tuple[dict[str, Any], Any]:

@@ -164,7 +164,7 @@ class PosteriorPackPlayer(PackPlayer):
         winner, best = zeros(), zeros() - math.inf
         for part in blocks(len(pack.arms), PART):
             a, b = pack.summary(part + start)
-            draws = self.rule.laws.draw(Shape(a, b, a, a, a, a), LANES, pack.rng)
+            draws = self.rule.arm_posteriors.draw(Shape(a, b, a, a, a, a), LANES, pack.rng)
             winner, best = where(draws > best, pack.arms[part + ARM], winner), max(best, draws)
         return winner, zeros()
 

@@ -45,7 +45,7 @@ class PosteriorLeaper(Leaper):
         run.propensity = math.nan
         if run.explores(self.model.uniform_share(run.seen)):
             return run.rng.below(len(run.gaps))
-        self.rule.laws.draw_all(self.draws, run.rng)
+        self.rule.arm_posteriors.draw_all(self.draws, run.rng)
         if rows.is_largest(self.draws, self.favourite):
             return self.favourite
         winner = rows.find_largest(self.draws)[0]
@@ -60,9 +60,9 @@ class PosteriorLeaper(Leaper):
         exponential, whose mass is the arm's entry in `tails`. So propose a round and a draw from those, and
         keep them with probability density / tangent.
         """
-        laws, seen = self.rule.laws, run.seen
-        for arm in range(laws.count):
-            shape = laws.complete(arm)
+        posteriors, seen = self.rule.arm_posteriors, run.seen
+        for arm in range(posteriors.count):
+            shape = posteriors.complete(arm)
             self.tails[arm] = shape.centre - 3 * shape.width if seen.pulls[arm] else -math.inf
         leader = rows.find_largest(self.tails)[0]
         span = int(min(max(run.span, 16.0), seen.pulls[leader], rounds))
@@ -87,48 +87,50 @@ class PosteriorLeaper(Leaper):
             owed = int(winner == leader)
             if winner != leader:
                 self.pull(run, winner, 1)
-                self.tails[winner] = self._tail(laws.complete(winner), threshold, 1.0)
+                self.tails[winner] = self._tail(posteriors.complete(winner), threshold, 1.0)
                 rate = rows.total(self.tails)
         self.pull(run, leader, owed)
 
     def _choose_threshold(self, run: Run, leader: int, span: int) -> float:
         """The best of sixteen thresholds below the leader's box. It sets `tails` to match."""
-        laws, pulls = self.rule.laws, run.seen.pulls[leader]
+        posteriors, pulls = self.rule.arm_posteriors, run.seen.pulls[leader]
         low = run.box(leader, float(span)).low
-        weakest = laws.weakest(self._shape(pulls, low), self._shape(pulls + span, low))
+        weakest = posteriors.weakest(self._shape(pulls, low), self._shape(pulls + span, low))
         thresholds = weakest.centre - weakest.width * (1.5 + 0.45 * lane_numbers())
         rates = self._tail(weakest, thresholds, -1.0)
-        for arm in range(laws.count):
+        for arm in range(posteriors.count):
             if arm != leader:
-                rates += self._tail(laws.one(arm), thresholds, 1.0)
+                rates += self._tail(posteriors.one(arm), thresholds, 1.0)
         threshold = lane(thresholds, first_true(rates <= -max_of(-rates)) % LANES)
-        for start in blocks(laws.count):
-            store(self.tails, start, self._tail(laws.block(start), zeros() + threshold, 1.0))
+        for start in blocks(posteriors.count):
+            store(self.tails, start, self._tail(posteriors.block(start), zeros() + threshold, 1.0))
         rows.put(self.tails, leader, self._tail(weakest, threshold, -1.0))
         return threshold
 
     def _shape(self, pulls: float, mean: float) -> Shape:
         parameters = (*self.rule.posterior(pulls, pulls * mean, math.nan), 0.0)
-        return self.rule.laws.describe(parameters[0], parameters[1], parameters[2])
+        return self.rule.arm_posteriors.describe(parameters[0], parameters[1], parameters[2])
 
     @inlined
     def _tail(self, shape: Shape, threshold: Lanes, side: float) -> Lanes:
         """The mass of the tangent exponential above the threshold (side 1) or below it (side -1)."""
-        decay = -side * self.rule.laws.slope(shape, threshold)
-        return where(decay > 0, math.exp(self.rule.laws.fall(shape, threshold) + shape.height) / decay, math.inf)
+        decay = -side * self.rule.arm_posteriors.slope(shape, threshold)
+        return where(
+            decay > 0, math.exp(self.rule.arm_posteriors.fall(shape, threshold) + shape.height) / decay, math.inf
+        )
 
     def _winner(self, run: Run, leader: int, arm: int, threshold: float) -> int:
         """The winner of a round in which `arm` may have drawn on the wrong side of the threshold."""
-        laws = self.rule.laws
-        shape = laws.complete(arm) if arm == leader else laws.one(arm)
-        slope, excess = laws.slope(shape, threshold), -math.log(run.rng.uniform())
+        posteriors = self.rule.arm_posteriors
+        shape = posteriors.complete(arm) if arm == leader else posteriors.one(arm)
+        slope, excess = posteriors.slope(shape, threshold), -math.log(run.rng.uniform())
         value = threshold - excess / slope
-        ratio = math.exp(laws.fall(shape, value) + shape.height + excess) / abs(slope) / self.tails[arm]
+        ratio = math.exp(posteriors.fall(shape, value) + shape.height + excess) / abs(slope) / self.tails[arm]
         if ratio > 1.001:
             raise FloatingPointError("its posterior is not monotone, as it was declared to be")
         if run.rng.uniform() >= ratio:
             return leader
-        laws.draw_all(self.draws, run.rng)
+        posteriors.draw_all(self.draws, run.rng)
         rows.put(self.draws, arm, value)
         winner = rows.find_largest(self.draws)[0]
         # A rival that wins from above the threshold was counted by its own proposals.
@@ -147,18 +149,18 @@ class TopTwoStepper(Stepper):
         run.propensity = math.nan
         if run.explores(self.model.uniform_share(run.seen)) or len(run.gaps) == 1:
             return run.rng.below(len(run.gaps))
-        self.rule.laws.draw_all(self.draws, run.rng)
+        self.rule.arm_posteriors.draw_all(self.draws, run.rng)
         first = rows.find_largest(self.draws)[0]
         if run.rng.uniform() < self.rule.beta:
             return first
-        return draw_challenger(self.rule.laws, first, self.rule.challengers, self.draws, run.rng)
+        return draw_challenger(self.rule.arm_posteriors, first, self.rule.challengers, self.draws, run.rng)
 
     def rough_probe(self, run: Run, depth: float) -> float:
         """Once the leader is clear it has the probability `beta`, and its challengers share the rest."""
         out, beta, share = run.probabilities, self.rule.beta, self.model.uniform_share(run.seen)
         write_means(run.seen, out)
         leader = rows.find_largest(out)[0]
-        if len(out) == 1 or not estimate_challengers(self.rule.laws, leader, out):
+        if len(out) == 1 or not estimate_challengers(self.rule.arm_posteriors, leader, out):
             return self.probe(run, depth)
         exponentiate(out, 1.0, out)
         rows.normalise(out)
