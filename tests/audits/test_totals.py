@@ -1,11 +1,13 @@
 """Audits of totals, of costs, and of logs that other systems write."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import acebandits as ace
+from acebandits.audits.costs import Regret
 
 DAYS = "date,variant,visitors,conversions\n" + "".join(
     f"2026-03-0{day},control,900,{old}\n2026-03-0{day},new,100,{new}\n"
@@ -154,7 +156,8 @@ def test_every_user_saw_both_arms(file):
 
 
 def test_the_lift_within_days_covers_the_truth_while_rates_and_split_move():
-    from acebandits.audits.judging import Question, judge_totals
+    from acebandits.audits.judging import judge_totals
+    from acebandits.audits.options import AuditOptions
     from acebandits.audits.totals import Totals
 
     random, misses = np.random.default_rng(1), 0
@@ -164,7 +167,7 @@ def test_the_lift_within_days_covers_the_truth_while_rates_and_split_move():
         sums = random.binomial(pulls, 0.3 - 0.04 * day + 0.02 * arm)
         cells, moments = np.array([0 * day, day, arm]), np.array([pulls, sums, sums], dtype=float)
         totals = Totals("t", ("a", "b"), (0, 1), cells, moments, (), "day", False)
-        lift = judge_totals(totals, None, Question()).status.arms[1].lift
+        lift = judge_totals(totals, AuditOptions()).status.arms[1].lift
         misses += lift.low is not None and not lift.low < 0.02 < lift.high
     assert misses <= 9  # At the full 5%, more happens once in 50,000 seeds.
 
@@ -177,3 +180,13 @@ def test_the_check_of_a_fixed_split_is_pearsons():
     pulls, shares = np.array([480, 330, 190]), np.array([0.5, 0.3, 0.2])
     found = check_counts(pulls, shares)
     assert (found.chi_square, found.p_value) == pytest.approx(tuple(chisquare(pulls, 1000 * shares)))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [(0, 172.4, "0 to 172"), (0.04, 20_849, "0 to 20,800"), (0.0012, 0.03456, "0.0012 to 0.0346")],
+)
+def test_the_limits_on_the_cost_are_rounded_alike(file, low, high, text):
+    assert f"lost {text} conversions" in " ".join(
+        str(replace(ace.audit(file(DAYS)), regret=Regret(low, high, False))).split()
+    )

@@ -11,6 +11,21 @@ from acebandits.inference.status import Status
 from acebandits.reporting.formats import listed, percent
 
 _MOVING = "Means cover the whole log. Lifts have no interval, and the cost no bound, as those assume fixed differences."
+_STEERED = (
+    "The probabilities depend on the context, so each arm's mean is that of different visitors. The leader and "
+    "the lifts are those of showing one arm to everyone."
+)
+ON_STEERING: dict[Steering, tuple[str, ...]] = {
+    "none": (),
+    "unknown": (
+        "The probabilities jump from row to row, as if they depended on a context. If so, the lifts favour the "
+        "visitors who could have had either arm; name its columns with `features=` to count all alike.",
+    ),
+    "with overlap": (_STEERED,),
+    "without overlap": (
+        f"{_STEERED} They rest on a model and have no interval, as some visitors hardly saw some arms.",
+    ),
+}
 
 
 def on_log(log: Log, split: SplitCheck | None, found: Status) -> tuple[str, ...]:
@@ -68,24 +83,6 @@ def on_totals(totals: Totals, split: SplitCheck, is_expected: bool, found: Statu
             "The totals do not show how rewards vary, so the intervals assume the most that the range allows."
         )
     return (*cautions, _MOVING) if found.moving else tuple(cautions)
-
-
-def on_steering(steering: Steering) -> tuple[str, ...]:
-    steered = (
-        "The probabilities depend on the context, so each arm's mean is that of different visitors. The leader and "
-        "the lifts are those of showing one arm to everyone"
-    )
-    return {
-        "none": (),
-        "unknown": (
-            "The probabilities jump from row to row, as if they depended on a context. If so, the lifts favour the "
-            "visitors who could have had either arm; name its columns with `features=` to count all alike.",
-        ),
-        "with overlap": (f"{steered}.",),
-        "without overlap": (
-            f"{steered}. They rest on a model and have no interval, as some visitors hardly saw some arms.",
-        ),
-    }[steering]
 
 
 def on_segments(unsound: list[str]) -> tuple[str, ...]:

@@ -18,10 +18,10 @@ _BINS = 10
 _MOST_LEVELS = 500
 
 
-def read_segments(columns: Columns) -> Labels | None:
-    if (column := columns.chosen.get("by")) is None:
+def read_segments(table: Table, column: str | None) -> Labels | None:
+    if column is None:
         return None
-    names, codes = columns.table.labels(column, blank=True)
+    names, codes = table.labels(column, blank=True)
     require(
         len(names) <= MAX_SEGMENTS,
         f"{column!r} has {len(names):,} values and the limit is {MAX_SEGMENTS} segments; group them first.",

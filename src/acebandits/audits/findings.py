@@ -1,6 +1,7 @@
 """What an audit found, as data."""
 
-from dataclasses import KW_ONLY, asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from acebandits.audits.costs import BadRounds, Regret
@@ -25,7 +26,6 @@ class Findings:
     """A field is None if the log cannot support it; `cautions` says why."""
 
     log: str
-    decisions: int
     reward_range: tuple[float, float]
     status: Status
     split: SplitCheck | None
@@ -34,13 +34,16 @@ class Findings:
     target: TargetValue
     cautions: tuple[str, ...]
     trajectory: Trajectory = field(repr=False, compare=False)
-    _: KW_ONLY
+    trusted: bool  # False if the arms were not pulled as expected, or if too many conversions are still to come
     kind: Literal["log", "totals"] = "log"
-    trusted: bool = True  # False if the arms were not pulled as the probabilities or the expected split say
     columns: str = ""  # which were used, and how
     minimise: bool = False  # whether less is better
     by: str | None = None
     segments: tuple[Segment, ...] = ()
+
+    @property
+    def decisions(self) -> int:
+        return sum(arm.pulls for arm in self.status.arms)
 
     @property
     def leader(self) -> str | None:
@@ -71,3 +74,37 @@ class Findings:
             "segments": [segment.to_dict() for segment in self.segments],
             "cautions": list(self.cautions),
         }
+
+
+def in_costs(found: Findings) -> Findings:
+    """Where less is better, arms were judged by the negative of their results. This turns the findings back.
+
+    Shortfalls and regret are amounts lost, and stay.
+    """
+    limits = ["low", "high"], ["doubly_robust_low", "doubly_robust_high"]
+    caution = "Less is better here: the best arm has the lowest mean, and a negative lift is a gain."
+    return replace(
+        found,
+        minimise=True,
+        reward_range=(0 - found.reward_range[1], 0 - found.reward_range[0]),
+        status=negated(found.status),
+        target=_negated(found.target, ["ips"], ["snips"], ["doubly_robust"], *limits),
+        segments=tuple(replace(segment, status=negated(segment.status)) for segment in found.segments),
+        cautions=(caution, *found.cautions),
+    )
+
+
+def negated(status: Status) -> Status:
+    """A share of the control's mean is left out, as its sign would mislead."""
+    arms = []
+    for arm in status.arms:
+        lift = arm.lift and replace(arm.lift, relative=None, relative_low=None, relative_high=None)
+        lift = lift and _negated(lift, ["estimate"], ["low", "high"])
+        arms.append(replace(_negated(arm, ["mean"], ["low", "high"]), lift=lift))
+    return replace(status, arms=tuple(arms), conversions=False)
+
+
+def _negated(figures: Any, *groups: Sequence[str]) -> Any:
+    """A dataclass with the sign of some fields changed. Each group is an estimate, or two limits that trade places."""
+    values = {new: getattr(figures, old) for group in groups for new, old in zip(group, group[::-1], strict=True)}
+    return replace(figures, **{name: None if value is None else 0 - value for name, value in values.items()})

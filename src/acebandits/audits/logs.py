@@ -47,6 +47,7 @@ class Log:
     segments: Labels | None = None
     features: Sequence[Array] = ()  # of the context, each as a number for its level
     target: Array | None = None  # what another policy would do in each row: an arm, or a probability for each
+    times: Array | None = None  # (of the decision and of its conversion, rows); NaN if unknown
 
     def __len__(self) -> int:
         return len(self.arms)
@@ -60,6 +61,7 @@ class Log:
             chosen=None if self.chosen is None else self.chosen[rows],
             by_arm=[column[rows] for column in self.by_arm],
             units=None,
+            times=None,
             segments=self.segments and Labels(self.segments.names, self.segments.codes[rows]),
             features=[column[rows] for column in self.features],
             target=None if self.target is None else self.target[rows],

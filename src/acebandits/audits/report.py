@@ -1,11 +1,11 @@
 """An audit as one document, for the terminal and the page."""
 
+import math
 from functools import partial
 
 from acebandits.audits import plots
 from acebandits.audits.costs import Regret
-from acebandits.audits.findings import Findings
-from acebandits.audits.minimising import negated
+from acebandits.audits.findings import Findings, negated
 from acebandits.audits.split import SplitCheck
 from acebandits.audits.target import TargetValue
 from acebandits.inference.segments import segment_blocks
@@ -13,12 +13,7 @@ from acebandits.inference.status import Status
 from acebandits.inference.wording import arm_table, difference, mean, on_plan, precise, verdict
 from acebandits.reporting.blocks import Block, Caution, Details, Finding, Heading, Table
 from acebandits.reporting.document import Document
-from acebandits.reporting.formats import percent, roughly, span
-
-UNTRUSTED = {
-    "log": "This log cannot be trusted: the arms were not pulled as its probabilities say.",
-    "totals": "These totals cannot be trusted: the traffic was not split as expected.",
-}
+from acebandits.reporting.formats import number, percent, roughly, span
 
 
 def document(audit: Findings) -> Document:
@@ -31,7 +26,7 @@ def document(audit: Findings) -> Document:
         "The leader and the chance of being best also compare arms over the same times."
     )
     blocks: list[Block] = [
-        Finding(verdict(ranked) if audit.trusted else UNTRUSTED[audit.kind]),
+        Finding(verdict(ranked) if audit.trusted else _why_untrusted(audit)),
         *map(Caution, audit.cautions),
         Heading("The arms"),
         Details(lambda: [audit.columns] if audit.columns else []),
@@ -56,6 +51,14 @@ def document(audit: Findings) -> Document:
     if audit.kind == "log":
         blocks += [Heading("Another policy"), _target_sentence(audit.target, audit.status)]
     return Document(blocks, f"Audit of {audit.log}")
+
+
+def _why_untrusted(audit: Findings) -> str:
+    if audit.split is None or audit.split.consistent:
+        return "This log is too short to compare the arms: too many conversions are still to come."
+    if audit.kind == "log":
+        return "This log cannot be trusted: the arms were not pulled as its probabilities say."
+    return "These totals cannot be trusted: the traffic was not split as expected."
 
 
 def _split_sentence(split: SplitCheck | None, kind: str) -> str:
@@ -83,7 +86,12 @@ def _regret_sentence(regret: Regret | None, status: Status) -> str:
     if regret is None:
         return "The cost cannot be bounded."
     condition = ", if rates were steady" if regret.assumes_steady_rates else ""
-    lost = f"{span(regret.low, regret.high, roughly)} {'conversions' if status.conversions else 'in reward'}"
+    # Both limits have three figures of the upper one, which is all that they are known to.
+    places = max(2 - math.floor(math.log10(regret.high or 1)), 0)
+    limits = span(
+        regret.low, regret.high, lambda value: roughly(value) if value >= 100 else number(round(value, places))
+    )
+    lost = f"{limits} {'conversions' if status.conversions else 'in reward'}"
     return f"Against always choosing the best arm, the decisions in the log lost {lost}{condition}."
 
 

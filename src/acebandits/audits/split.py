@@ -43,8 +43,7 @@ def check_split(log: Log) -> SplitCheck | None:
 
 def check_counts(pulls: Array, shares: Array, slack: float = 0.0) -> SplitCheck:
     """Against a fixed split."""
-    covariance = pulls.sum() * (np.diag(shares) - np.outer(shares, shares))
-    return _count_test(pulls, pulls.sum() * shares, covariance, slack, is_fixed=True)
+    return _count_test(pulls, pulls.sum() * shares, None, slack)
 
 
 def _check(log: Log, rounding: float) -> SplitCheck:
@@ -64,22 +63,24 @@ def _check(log: Log, rounding: float) -> SplitCheck:
     return _weight_test(log, rounding)
 
 
-def _count_test(
-    pulls: Array, expected: Array, covariance: Array, slack: float, *, is_fixed: bool = False
-) -> SplitCheck:
+def _count_test(pulls: Array, expected: Array, covariance: Array | None, slack: float) -> SplitCheck:
     """Pearson's test, with the covariance summed over decisions because probabilities change.
 
-    Each expected count may be off by `slack`.
+    A fixed split needs none. Each expected count may be off by `slack`.
     """
     from scipy.special import chdtrc, pdtrc
 
     logged, expected = expected, np.clip(pulls, expected - slack, expected + slack)
-    common = np.diag(covariance) >= LEAST_VARIANCE
+    common = (logged * (1 - logged / logged.sum()) if covariance is None else np.diag(covariance)) >= LEAST_VARIANCE
     errors = (pulls - expected)[common]
-    if is_fixed and common.all():  # The textbook sum is the same, and spares thousands of arms the eigenvectors.
+    if covariance is None and common.all():  # The textbook sum spares thousands of arms the eigenvectors.
         chi_square, degrees = float(((errors - errors.mean()) ** 2 / logged).sum()), len(pulls) - 1
     else:
-        variances, directions = np.linalg.eigh(covariance[np.ix_(common, common)])
+        own = logged[common]
+        among = (
+            np.diag(own) - np.outer(own, own) / logged.sum() if covariance is None else covariance[common][:, common]
+        )
+        variances, directions = np.linalg.eigh(among)
         free = variances > 1  # the counts of arms that only ever met each other have a fixed sum
         chi_square, degrees = float((((errors @ directions) ** 2)[free] / variances[free]).sum()), int(free.sum())
     p_value = float(chdtrc(degrees, chi_square)) if degrees else None

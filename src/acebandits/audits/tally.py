@@ -17,20 +17,31 @@ LEAST_BLOCK = 20
 
 
 class Tally(NamedTuple):
+    split: SplitCheck | None
     evidence: Array
-    periods: Periods | None
-    trend: Periods
+    periods: Periods | None  # the rewards that the probabilities cannot pair; None if the rows are not in order of time
+    trend: Periods  # all rewards
     pulls: Array  # (stretches, arms)
     fixed_split: Array | None  # each arm's share, if that never changed
 
 
-def tally_log(log: Log, split: SplitCheck | None) -> Tally:
-    totals, pulls = evidence_of(log, split)
-    trend = trend_of(log, split is None or split.consistent)
-    return Tally(totals, periods_of(log, totals), trend, pulls, _fixed_split(log, trend))
+def tally_log(log: Log, split: SplitCheck | None, with_trend: bool = True) -> Tally:
+    totals, pulls = _evidence(log, split)
+    periods, trend = None, movement.NO_TREND
+    if not _is_sorted(log):
+        times = _times(log.arms)
+        periods = _periods(log, totals, np.arange(len(log)) if log.is_complete else times)
+        for part in log.stretches() if with_trend else ():
+            rewards = np.nan_to_num(part.rewards)
+            chosen = part.chosen if split and split.consistent else np.ones(len(rewards))
+            trend = trend.added(times[part.rows], part.arms, movement.terms(chosen, 1.0, rewards, rewards**2))
+    fixed = unchanging_split(trend.widened(len(log.names))[0]) if log.chosen is None else None
+    if log.is_complete and log.is_constant and log.least.max() < 1:
+        fixed = log.least / log.least.sum()
+    return Tally(split, totals, periods, trend, pulls, fixed)
 
 
-def evidence_of(log: Log, split: SplitCheck | None) -> tuple[Array, Array]:
+def _evidence(log: Log, split: SplitCheck | None) -> tuple[Array, Array]:
     """The evidence of the whole log, and the pulls in each stretch."""
     count = len(log.names)
     totals, pulls = evidence.empty(count) if log.by_arm else np.zeros((count, 2, evidence.FIELDS)), []
@@ -61,39 +72,16 @@ def _paired(log: Log, split: SplitCheck | None, totals: Array) -> Array:
     return np.asarray(totals[:, np.minimum(np.arange(columns), 1)] * factors)
 
 
-def periods_of(log: Log, totals: Array) -> Periods | None:
-    """The rewards that the probabilities cannot pair, by period. None if the rows are not in order of time."""
-    if _is_sorted(log):
-        return None
-    periods, start = Periods(stand_alone=not log.is_complete or len(log.names) > MAX_PAIRED_ARMS), 0
-    if not periods.stand_alone and not totals[:, 0, evidence.FORCED].any():
-        return periods
-    times = np.arange(len(log)) if log.is_complete else _times(log.arms)
+def _periods(log: Log, totals: Array, times: Array) -> Periods:
+    periods = Periods(stand_alone=not log.is_complete or len(log.names) > MAX_PAIRED_ARMS)
     blank_is_zero = silence.is_zero(totals, log.reward_range[0])
-    for part in log.stretches():
+    for part in log.stretches() if periods.stand_alone or totals[:, 0, evidence.FORCED].any() else ():
         counts = (blank_is_zero | ~np.isnan(part.rewards)) & (periods.stand_alone | (part.chosen == 1))
         # Inverse propensity weights allow for a probability that changes within a period, as with a context.
         weights = counts / (1.0 if log.is_complete or log.chosen is None else np.maximum(part.chosen, 1e-100))
         terms = np.array([weights, weights * np.nan_to_num(part.rewards), weights**2])
-        periods = periods.added(times[start : start + len(counts)], part.arms, terms)
-        start += len(counts)
+        periods = periods.added(times[part.rows], part.arms, terms)
     return periods
-
-
-def trend_of(log: Log, is_sound: bool) -> Periods:
-    """All rewards by period, or none if the rows are not in order of time. Only sound probabilities weigh them."""
-    trend, start = movement.NO_TREND, 0
-    if _is_sorted(log):
-        return trend
-    times = _times(log.arms)
-    for part in log.stretches():
-        rewards = np.nan_to_num(part.rewards)
-        chosen = part.chosen if is_sound and log.chosen is not None else np.ones(len(rewards))
-        trend = trend.added(
-            times[start : start + len(rewards)], part.arms, movement.terms(chosen, 1.0, rewards, rewards**2)
-        )
-        start += len(rewards)
-    return trend
 
 
 def unchanging_split(pulls: Array) -> Array | None:
@@ -105,12 +93,6 @@ def unchanging_split(pulls: Array) -> Array | None:
     degrees = (np.count_nonzero(pulls.any(axis=1)) - 1) * (len(shares) - 1)
     is_fixed = degrees > 0 and chdtrc(degrees, ratio((pulls - expected) ** 2, expected).sum()) > FALSE_ALARM_RATE
     return shares if is_fixed else None
-
-
-def _fixed_split(log: Log, trend: Periods) -> Array | None:
-    if log.chosen is None:
-        return unchanging_split(trend.widened(len(log.names))[0])
-    return log.least / log.least.sum() if log.is_complete and log.is_constant and log.least.max() < 1 else None
 
 
 def _times(arms: Array) -> Array:

@@ -7,6 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from acebandits.audits.contexts import read_segments
+from acebandits.audits.options import AuditOptions
+from acebandits.audits.split import check_counts
 from acebandits.audits.tally import Tally, unchanging_split
 from acebandits.errors import FileError, LimitError, require
 from acebandits.files.arms.files import pool
@@ -42,7 +45,7 @@ class Totals:
             if self.moments[0, (own := self.cells[0] == code)].any():
                 yield name, replace(self, cells=self.cells[:, own], moments=self.moments[:, own], segments=())
 
-    def tally(self) -> Tally:
+    def tally(self, expected: Array | None) -> Tally:
         """An arm's share of a period's traffic stands for its probability, so the weights balance exactly."""
         count, (_, periods, arms) = len(self.names), self.cells
         moments = np.zeros((periods.max() + 1, count, 3))
@@ -51,14 +54,13 @@ class Totals:
         sizes = pulls.sum(axis=1, keepdims=True)
         shares = pulls / sizes
         totals = sum(map(evidence.of_groups, shares, pulls, sums, squares), evidence.empty(count))
-        starts, arms = (
-            np.repeat(sizes.cumsum() - sizes[:, 0], count).astype(np.int64),
-            np.tile(np.arange(count), len(pulls)),
-        )
+        starts = np.repeat(sizes.cumsum() - sizes[:, 0], count).astype(np.int64)
+        arms = np.tile(np.arange(count), len(pulls))
         alone = Periods(stand_alone=count > MAX_PAIRED_ARMS)
         terms = np.array([pulls, sums, pulls]) * (alone.stand_alone | (shares == 1))
         trend = movement.terms(np.where(pulls > 0, shares, 1), pulls, sums, squares).reshape(4, -1)
         return Tally(
+            None if expected is None else check_counts(pulls.sum(axis=0), expected),
             totals,
             alone.added(starts, arms, terms.reshape(3, -1)),
             movement.NO_TREND.added(starts, arms, trend) if self.period else movement.NO_TREND,
@@ -67,10 +69,12 @@ class Totals:
         )
 
 
-def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Totals, str]:
-    """The totals, and a note on how they were read. With `minimise`, each reward is negated."""
+def read_totals(roles: Roles, reading: FileOptions, options: AuditOptions) -> tuple[Totals, str]:
+    """The totals, and a note on how they were read. To minimise, each reward is negated."""
     name = roles.table.name
-    results, by_group = pool(roles, options)
+    is_plain = str(options.target) == "uniform" and not options.features and not options.probability
+    require(is_plain, f"{name} holds totals, and only a log of decisions can value another policy.")
+    results, by_group = pool(roles, reading)
     whole = by_group[""]
     require(
         whole.counts is not None and whole.counts.any(), f"{name} counts no visitors; add a column of them.", FileError
@@ -78,10 +82,9 @@ def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Tot
     count = len(whole.names)
     require(count <= MAX_COMPARED_ARMS, f"{name} has {count:,} arms; the limit is {MAX_COMPARED_ARMS:,}.", LimitError)
     low, high = _range(whole, name)
-    table, by = results.table, roles.columns.chosen.get("by")
-    period, periods = _periods(table, [] if options.get("cumulative") else roles.columns.dates())
-    in_segment = table.labels(by, blank=True) if by else Labels((), np.zeros_like(periods))
-    cells, cell_of_row = np.unique([in_segment.codes, periods, results.arms], axis=1, return_inverse=True)
+    period, periods = _periods(results.table, [] if reading.get("cumulative") else roles.columns.dates())
+    segments = read_segments(results.table, roles.columns.chosen.get("by")) or Labels((), np.zeros_like(periods))
+    cells, cell_of_row = np.unique([segments.codes, periods, results.arms], axis=1, return_inverse=True)
     parts = replace(results, arms=cell_of_row.ravel()).totals(("",) * cells.shape[1], None)
     assert parts.counts is not None
     pulls, means = parts.counts, np.nan_to_num(parts.means)
@@ -89,13 +92,10 @@ def read_totals(roles: Roles, options: FileOptions, minimise: bool) -> tuple[Tot
     squares = sums  # Rewards at the ends of the range vary the most.
     if parts.squares is not None:
         squares = np.minimum((parts.squares - low * pulls * (2 * means - low)) / (high - low) ** 2, sums)
-    if minimise:
+    if options.minimise:
         sums, squares, (low, high) = pulls - sums, pulls - 2 * sums + squares, (0 - high, 0 - low)
-    lacks_spread = whole.form in ("revenue", "means")
-    names = tuple(segment or "(blank)" for segment in in_segment.names)
-    totals = Totals(
-        name, whole.names, (low, high), cells, np.array([pulls, sums, squares]), names, period, lacks_spread
-    )
+    moments, lacks_spread = np.array([pulls, sums, squares]), whole.form in ("revenue", "means")
+    totals = Totals(name, whole.names, (low, high), cells, moments, segments.names, period, lacks_spread)
     return totals, roles.note(*results.remarks, *([f"arms compared within each {period!r}"] if period else []))
 
 

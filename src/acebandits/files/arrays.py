@@ -100,6 +100,16 @@ def bare_numbers(values: Values, mark: str | None) -> Floats | None:
     return None
 
 
+def seconds(values: Values) -> Floats | None:
+    """Times in ISO 8601, or numbers as they are. An empty cell is NaN. None if there is anything else."""
+    if not pa.types.is_temporal(values.type) and (numbers := bare_numbers(values, ".")) is not None:
+        return numbers
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowException):
+            return _floats(values.cast(pa.timestamp("ns", zone)).cast(pa.int64()).cast(pa.float64(), safe=False)) / 1e9
+    return None
+
+
 def _trimmed(texts: Values) -> Values:
     return pc.utf8_trim_whitespace(texts.fill_null(from_cells([""])[0]) if texts.null_count else texts)
 

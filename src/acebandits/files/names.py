@@ -69,6 +69,11 @@ GOALS = _joined("goal metric event conversion_action conversion_goal", _LABEL)
 # A segment that holds the others.
 EVERYONE = ["total", "overall", "everyone", *_joined("all", "- users visitors sessions traffic devices countries")]
 PERIODS = ["date", "day", "week", "month", "hour", "time", "timestamp", "reporting_starts"]
+# When a decision was made, and when it converted.
+TIMES = [_joined("- decision exposure assignment event", "time timestamp"), ["datetime", "date", "event_date"]]
+TIMES[0] += _joined("decided exposed assigned shown created", "at")
+REWARD_TIMES = _joined("reward conversion click purchase order", "time timestamp date")
+REWARD_TIMES += _joined("rewarded converted clicked purchased ordered", "at on")
 UNITS = [
     ["unit", "unit_id", "user_id", "visitor_id"],
     ["userid", "uid", "user", *_joined("customer anonymous distinct user_pseudo subscriber recipient", "id")],

@@ -117,12 +117,10 @@ class Source:
             if len(rows) == len(self._numbers[index]):
                 return np.frombuffer(self._numbers[index])
             return np.frombuffer(self._numbers.pop(index))[rows]  # or the column would be in memory twice
-        numbers = array("d")
-        for values in self._pieces(index, rows):
-            if (piece := arrays.bare_numbers(values, mark)) is None:
-                return None
-            numbers.frombytes(piece.tobytes())
-        return np.frombuffer(numbers)
+        return _joined(arrays.bare_numbers(values, mark) for values in self._pieces(index, rows))
+
+    def seconds(self, index: int, rows: Ints) -> Floats | None:
+        return _joined(map(arrays.seconds, self._pieces(index, rows)))
 
     def _pieces(self, index: int, rows: Ints) -> Iterator[Values]:
         if index not in self._held:
@@ -146,3 +144,12 @@ class Source:
             if end == len(rows):
                 return
             start += size
+
+
+def _joined(pieces: Iterable[Floats | None]) -> Floats | None:
+    numbers = array("d")
+    for piece in pieces:
+        if piece is None:
+            return None
+        numbers.frombytes(piece.tobytes())
+    return np.frombuffer(numbers)

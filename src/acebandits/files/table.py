@@ -113,8 +113,8 @@ class Table:
         return self._samples[self._index(column)] if column else next(filter(extent, self._samples))
 
     def keep(self, wanted: np.ndarray) -> Self:
-        """The rows where a mask is true."""
-        return self if wanted.all() else replace(self, _rows=self._rows[wanted])
+        """The rows where a mask is true, or at some positions."""
+        return self if wanted.dtype == bool and wanted.all() else replace(self, _rows=self._rows[wanted])
 
     def where(self, filters: Filters) -> Self:
         """The rows that match {column: value} or ["column=value", ...]. A column may be given twice."""
@@ -165,6 +165,10 @@ class Table:
         if counts:
             self.check(~((values < 0) | (values % 1 > 0)), column, "give a count: a whole number, 0 or more")
         return values
+
+    def times(self, column: str) -> Floats | None:
+        """A column of times in ISO 8601 as seconds, or of plain numbers. None if it holds anything else."""
+        return self._source.seconds(self._index(column), self._rows)
 
     def first_rows(self, column: str) -> Ints | None:
         """For each row, the first that has the same id in this column. None if no id repeats. A blank is no id."""

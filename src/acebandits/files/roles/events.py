@@ -6,13 +6,13 @@ import numpy as np
 
 from acebandits.errors import FileError, require
 from acebandits.files.cells import is_word
-from acebandits.files.names import EVENT_UNITS, EVENTS, EXPOSURES, KINDS, METRICS, TRIALS, UNITS, column_key
+from acebandits.files.names import EVENT_UNITS, EVENTS, EXPOSURES, KINDS, METRICS, TIMES, TRIALS, UNITS, column_key
 from acebandits.files.options import FileOptions
 from acebandits.files.roles.columns import Columns
 from acebandits.files.roles.layout import Layout
 from acebandits.files.roles.metrics import meant_by
 from acebandits.files.table import Table
-from acebandits.jit.arrays import Floats, Ints
+from acebandits.jit.arrays import Ints
 
 _AMOUNTS = [*METRICS["revenue"], "value"]
 _STEPS = ["step", "stage", "funnel_step", "funnel_stage"]
@@ -60,8 +60,14 @@ def from_events(columns: Columns, event: str, arm: str, options: FileOptions) ->
         layout = Layout("successes", metric, shown, metric, is_total=True)
         how = f"counted the events in {event!r}" + (f" by {count!r}" if count else "")
     else:
-        rows, sums = _by_unit(table, unit, arm, is_shown, np.nan_to_num(amounts))
-        table, new = table.keep(rows), {metric: np.minimum(sums, 1) if metric in events else sums}
+        rows, pairs = _by_unit(table, unit, arm, is_shown)
+        sums = np.bincount(pairs, np.nan_to_num(amounts))[pairs[rows]].astype(float)
+        new = {metric: np.minimum(sums, 1) if metric in events else sums}
+        if (timed := columns.free(*TIMES)) and (times := table.times(timed[0])) is not None:
+            firsts = np.full(pairs.max() + 1, np.nan)
+            np.fmin.at(firsts, pairs, np.where(np.abs(amounts) > 0, times, np.nan))
+            new["reward_time"] = firsts[pairs[rows]]
+        table = table.keep(rows)
         layout = Layout("rewards", metric)
         how = f"made a row for each {unit!r} with a {shown!r} in {event!r}"
     wanted = {arm, *columns.spare, *columns.chosen.values()} - {event, *new}
@@ -82,8 +88,8 @@ def _one(columns: Columns, role: str, asked: str | None, usual: Sequence[str], p
     return found[0]
 
 
-def _by_unit(table: Table, unit: str, arm: str, is_shown: np.ndarray, amounts: Floats) -> tuple[Ints, Floats]:
-    """The first row that shows each unit each arm, and the sum of the amounts that belong to it."""
+def _by_unit(table: Table, unit: str, arm: str, is_shown: np.ndarray) -> tuple[Ints, Ints]:
+    """The first row that shows each unit each arm, and for every row a number for its unit and arm."""
     units, (names, arms) = table.labels(unit).codes, table.labels(arm, blank=True)
     if "" in names:  # A purchase is often logged without the arm: it belongs to the first that the unit saw.
         seen, firsts = np.unique(units[is_shown], return_index=True)
@@ -92,4 +98,4 @@ def _by_unit(table: Table, unit: str, arm: str, is_shown: np.ndarray, amounts: F
         arms = np.where(arms == names.index(""), first_arm[units], arms)
     pairs = np.unique(units * len(names) + arms, return_inverse=True)[1]
     rows = np.sort(np.flatnonzero(is_shown)[np.unique(pairs[is_shown], return_index=True)[1]])
-    return rows, np.bincount(pairs, amounts)[pairs[rows]].astype(float)
+    return rows, pairs
