@@ -2,10 +2,12 @@
 
 import threading
 from contextlib import nullcontext
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from acebandits.bandits.linear import Linear
 from acebandits.errors import InputError
 from acebandits.jit.arrays import Ints, Table
 from acebandits.jit.interrupts import interruptible
@@ -45,7 +47,8 @@ def _play_drawn(job: Job, random: RandomBandit, engine: Engine, first_run: int, 
             return
         run.environment.set_gaps((means.max() - means) / job.bandit.scale)
         if job.linear:
-            engine.stepper.model.set_features(random.for_run(job.options.seed, first_run + place).features)
+            bandit = cast(Linear, random.for_run(job.options.seed, first_run + place))
+            engine.stepper.model.set_features(bandit.features)
         out[place, start : start + len(means)] = means
         play(engine, first_run + place, out[place : place + 1])
 
