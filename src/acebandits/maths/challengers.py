@@ -82,11 +82,11 @@ def _least_height(a: Lanes, b: Lanes) -> Lanes:
 
 @compiled
 def estimate_challengers(posteriors: Betas, leader: int, out: Floats) -> bool:
-    """Each rival's log probability of beating the leader, by Laplace's method. Their ratios are good to about 0.1%.
+    """Each rival's log probability of beating the leader, by Laplace's method.
 
-    False unless the leader is so far ahead that two rivals hardly ever beat it together.
+    True if two rivals hardly ever beat it together. The ratios are then those of the challenger draw, to about 0.1%.
     """
-    ahead = posteriors.one(leader)
+    ahead, close_rivals = posteriors.one(leader), 0
     for start in blocks(posteriors.count):
         rival, arms = posteriors.block(start), lane_numbers() + start
         x, rate = _meeting(rival, ahead)
@@ -98,10 +98,9 @@ def estimate_challengers(posteriors: Betas, leader: int, out: Floats) -> bool:
         logs = density - 0.5 * math.log(rate * rate + 2 * share * (1 - share) * a * b / (a + b))
         # The less the leader is pulled, the more its own bad draws let several rivals through at once.
         is_close = (rate <= 0) | (logs * share / (2 - share) > -10)
-        if count_true(is_close & (abs(arms - leader) > 0) & (arms < posteriors.count)):
-            return False
+        close_rivals += count_true(is_close & (abs(arms - leader) > 0) & (arms < posteriors.count))
         store(out, start, where(arms == leader, -math.inf, logs))
-    return True
+    return close_rivals == 0
 
 
 @compiled

@@ -48,6 +48,7 @@ class Run(Struct):
     probabilities: Floats  # Room for π_t.
     shares: Floats  # Room for the pulls of each arm in a span.
     propensity: float  # The probability of the arm last picked, where that is known.
+    swing_rounds: float  # For strides: the time in which π_t swings between arms and back, if it keeps doing so.
     span: float  # How far the next leap will try to go.
     credit: float
     work: float

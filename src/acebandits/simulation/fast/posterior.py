@@ -160,7 +160,11 @@ class TopTwoStepper(Stepper):
         out, beta, share = run.probabilities, self.rule.beta, self.model.uniform_share(run.seen)
         write_means(run.seen, out)
         leader = rows.find_largest(out)[0]
-        if len(out) == 1 or not estimate_challengers(self.rule.arm_posteriors, leader, out):
+        is_clear = estimate_challengers(self.rule.arm_posteriors, leader, out)
+        # The challengers take turns, in the time that the evidence against each needs to grow by one nat.
+        run.swing_rounds = run.seen.t / max(-rows.largest(out), 1.0)
+        if len(out) == 1 or not is_clear:
+            run.work += 5 * (1 + min(len(out), LANES))  # The integral's cost, in steps.
             return self.probe(run, depth)
         exponentiate(out, 1.0, out)
         rows.normalise(out)

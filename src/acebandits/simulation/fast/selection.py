@@ -77,7 +77,7 @@ _STRIDINGS: dict[type, Striding] = {
     WeightsPolicy: Striding(abrupt=False, cost=4.0),
     EXP3: Striding(abrupt=False, cost=2.0),
     GradientBandit: Striding(abrupt=False, cost=2.0),
-    TopTwoThompson: Striding(abrupt=False, cost=2.0),
+    TopTwoThompson: Striding(abrupt=False, cost=1.0),
     TsallisINF: Striding(abrupt=False, cost=2.0),
     Uniform: Striding(abrupt=False, cost=4.0),
 }

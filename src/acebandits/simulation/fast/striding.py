@@ -17,8 +17,9 @@ from acebandits.simulation.feedback import LateFeedback
 from acebandits.simulation.run import Run
 from acebandits.simulation.stepper import Stepper
 
-# Before a probe, a stride of a rule that swings takes at most this share of the rounds left.
-_TAPER = 1 / 4
+# In times that π_t takes to swing: how long before a probe strides are at their shortest, and how short that is.
+# Further off, a stride takes `_TAPER` of the rounds until then. Each of the first two leaves a bias of about 0.15%.
+_CALM, _SHORTEST, _TAPER = 9.0, 1 / 64, 1 / 4
 # In strides' worth of work: the least exact play between attempts, and the most that may be lost on short strides.
 _LEAST_WAIT, _MOST_SAVED = 8.0, 32.0
 
@@ -47,7 +48,7 @@ class Strider(Struct):
 
     growth: float
     abrupt: bool
-    stride_cost: float  # In steps, as is all work.
+    least_cost: float  # Of a stride, in steps, as is all work.
     batch: int
     delay: int
 
@@ -61,6 +62,7 @@ class Strider(Struct):
     due: float  # The run's work at which to try again.
     wait: float  # The work of exact play between two tries.
     savings: float  # The work that recent strides saved.
+    stride_cost: float  # Of the last one, with any work that its probe charged.
     round_cost: float  # Of exact play, when that was last measured.
     measure_again_at: int
     exact_since_round: int  # Where exact play last took over, or -1 while strides go on.
@@ -68,10 +70,8 @@ class Strider(Struct):
 
     # How long a stride may be.
     least_arm_gap: float  # The least above 0.
-    tracks_movement: bool  # Whether it is also limited by how far π_t moved in the last one,
-    tapers: bool  # or else shrinks as a probe nears, if π_t swings and its gap has been on both sides of an ε.
+    tracks_movement: bool  # Whether it is also limited by how far π_t moved in the last one.
     steady_rounds: float  # How long π_t is expected to stay close to what it is.
-    swings: bool  # Whether it has ever moved far in one stride.
     last_round: int
     last_probabilities: Floats
     least_gap: float  # Of π_t over this run's strides, as is `largest_gap`.
@@ -85,19 +85,18 @@ class Strider(Struct):
         super().__init__(
             growth=settings.growth,
             abrupt=settings.abrupt,
-            stride_cost=settings.steps(len(run.gaps)),
+            least_cost=settings.steps(len(run.gaps)),
             batch=1,
             probe=stepper.link("rough_probe"),
             observe=stepper.model.link("observe"),
             review=stepper.model.link("review"),
-            tracks_movement=policy.has_memory() or not settings.abrupt,
-            tapers=run.probing and not policy.has_memory(),
+            tracks_movement=policy.has_memory() or not (settings.abrupt or run.probing),
             **{name: padded(len(run.gaps)) for name in ("last_probabilities", "settled", "sensitive")},
         )
         self.play = self.link("strides")
 
     def restart(self, run: Run) -> None:
-        self.used = self.swings = False
+        self.used, self.stride_cost = False, self.least_cost
         self.wait, self.steady_rounds, self.last_round = _LEAST_WAIT * self.stride_cost, 0.0, 0
         self.least_arm_gap, self.least_gap, self.largest_gap = math.inf, math.inf, 0.0
         for gap in run.gaps:
@@ -123,6 +122,8 @@ class Strider(Struct):
             if not self._stride(run, end - run.round):
                 self._hand_back(run)
                 self.wait = min(2 * self.wait, _LEAST_WAIT * self.stride_cost + run.work / 8)
+                if run.swing_rounds:  # Strides that were too short before a probe will be long again after it.
+                    self.due = min(self.due, run.all_work() + (end - run.round) * self.round_cost)
                 return
 
     def _hand_back(self, run: Run) -> None:
@@ -137,12 +138,15 @@ class Strider(Struct):
         """Take one, if it pays."""
         if not self._pays(self.growth * run.round):
             return False
-        run.work += self.stride_cost
+        run.work = before = run.work + self.least_cost
         gap = invoke(self.probe, run, 14 + math.log(run.seen.t))
+        self.stride_cost = self.least_cost + (run.work - before)
         self.least_gap, self.largest_gap = min(self.least_gap, gap), max(self.largest_gap, gap)
         length = self._length_by_counts(run)
         if self.tracks_movement:
-            length = self._shortened_by_movement(run, length, rounds)
+            length = min(length, self._length_by_movement(run))
+        elif run.swing_rounds:
+            length *= self._taper(run, rounds)
         sensitive = rows.total(self.sensitive)
         ending = sensitive / (sensitive + rows.total(self.settled))  # The probability that a round ends the stride.
         if self._pays(min(length, 1 / ending)):
@@ -187,24 +191,29 @@ class Strider(Struct):
             growth = min(growth, (growth / 2) ** 2 * max(evidence, 1.0))
         return float(growth * pulls)
 
-    def _shortened_by_movement(self, run: Run, length: float, rounds_left: int) -> float:
-        """Steer the squared Hellinger distance that π_t moves in a stride towards η/4, or else taper."""
+    def _length_by_movement(self, run: Run) -> float:
+        """Steer the squared Hellinger distance that π_t moves in a stride towards η/4."""
         moved, elapsed = 0.0, run.round - self.last_round
         for arm in range(run.seen.arm_count):
             moved += (math.sqrt(run.probabilities[arm]) - math.sqrt(self.last_probabilities[arm])) ** 2 / 2
         rows.copy(run.probabilities, self.last_probabilities)
         self.last_round = run.round
-        if self.tapers:
-            self.swings |= moved > 2 * self.growth and 1 < elapsed <= self.growth * run.seen.t
-            for epsilon in run.epsilons:
-                if self.swings and self.least_gap <= epsilon < self.largest_gap:
-                    return length * min(_TAPER * rounds_left / (self.growth * run.seen.t), 1.0)
-            return length
         if moved > self.growth / 4:
             self.steady_rounds = elapsed * self.growth / 4 / moved
         else:
             self.steady_rounds = max(self.steady_rounds, 1.25 * elapsed)
-        return min(length, self.steady_rounds)
+        return self.steady_rounds
+
+    def _taper(self, run: Run, rounds_to_probe: int) -> float:
+        """The share of its length that a stride keeps, where π_t swings from one side of an ε to the other.
+
+        Long strides make the swings wider, and those must die down before a probe looks at the gap.
+        """
+        for epsilon in run.epsilons:
+            if self.least_gap <= epsilon < self.largest_gap:
+                longest = max(_TAPER * (rounds_to_probe - _CALM * run.swing_rounds), _SHORTEST * run.swing_rounds)
+                return min(longest / (self.growth * run.seen.t), 1.0)
+        return 1.0
 
     def _align(self, run: Run, end: int) -> None:
         """Play up to a round at which a stride can start."""
