@@ -7,7 +7,7 @@ from scipy import stats
 
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy
-from acebandits.simulation.fast import pack_players
+from acebandits.simulation.fast import pack_steppers
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel import progress
@@ -40,15 +40,13 @@ def test_a_run_in_a_pack_is_the_run_that_it_would_be_alone(arms, horizon, longes
         np.testing.assert_allclose(packed.paths[name], path, atol=1e-10, err_msg=name)
 
 
-@pytest.mark.parametrize("policy", ["ucb1", "ucb1:c=0", "ucb1:ties=first", "kl-ucb:c=3"])
 @pytest.mark.parametrize("bandit", [[0.049, 0.04, 0.036, 0.044], [0.5, 0.49], [1, 0, 1], ace.RandomBernoulli(17)])
-def test_a_policys_own_player_makes_the_choices_of_its_familys(bandit, policy, monkeypatch):
+def test_kl_ucbs_own_stepper_makes_the_choices_of_its_familys(bandit, monkeypatch):
     """Low rates tie in most rounds, so the two must also use the same random numbers to break ties."""
     options = {"epsilons": [0.005], "horizon": 1500, "runs": 150, "seed": 3, "paths": True}
-    own = ace.simulate(bandit, policy, **options)[0].runs
-    monkeypatch.setattr("acebandits.simulation.assembly.is_plain_ucb1", lambda _: False)
-    monkeypatch.setattr(pack_players, "KLPackPlayer", pack_players.IndexPackPlayer)
-    general = ace.simulate(bandit, policy, **options)[0].runs
+    own = ace.simulate(bandit, "kl-ucb:c=3", **options)[0].runs
+    monkeypatch.setattr(pack_steppers, "KLPackStepper", pack_steppers.IndexPackStepper)
+    general = ace.simulate(bandit, "kl-ucb:c=3", **options)[0].runs
     for name, path in general.paths.items():
         np.testing.assert_array_equal(own.paths[name], path, err_msg=name)
 

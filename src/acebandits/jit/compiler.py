@@ -18,7 +18,7 @@ import numpy as np
 from numba.core import event, types
 from numba.core.compiler import Compiler
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import models, register_model
+from numba.extending import lower_builtin, models, register_model
 
 from acebandits.jit.arrays import Floats
 from acebandits.jit.cache import DiskCache
@@ -26,6 +26,7 @@ from acebandits.jit.fingerprint import fingerprint, is_ours, is_users, names_use
 from acebandits.jit.strictness import StrictCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 
 class FunctionReference(types.Dispatcher):
@@ -128,6 +129,19 @@ def typed_by(function: Any, signature_of: Callable[..., Any]) -> None:
             return signature_of(*args)
 
     infer_global(function, types.Function(Template))
+
+
+def primitive(result_of: Callable[..., Any], seen_as: type[Result]) -> Callable[[Any], Callable[..., Result]]:
+    """Turn one of Numba's lowering functions into a function that compiled code calls.
+
+    `result_of` gives the Numba type of its result from those of its arguments. Type checkers see `seen_as`.
+    """
+
+    def define(lower: Any) -> Any:
+        typed_by(lower, lambda *kinds: result_of(*kinds)(*kinds))
+        return lower_builtin(lower, types.VarArg(types.Any))(lower)
+
+    return define
 
 
 def specialised(template: Any, name: str, **constants: Any) -> Any:

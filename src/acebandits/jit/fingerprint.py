@@ -70,19 +70,8 @@ def _is_library(subject: Any) -> bool:
 
 @cache
 def _foundations() -> bytes:
-    # These files compile operators and attributes, which no function names.
-    files = (
-        "blocks.py",
-        "callback.py",
-        "compiler.py",
-        "elementary.py",
-        "generators.py",
-        "interrupts.py",
-        "lanes.py",
-        "strictness.py",
-        "structs.py",
-    )
-    return b"".join(Path(__file__).with_name(name).read_bytes() for name in files)
+    # This package compiles operators and attributes, which no function names.
+    return b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 
 
 def _label(value: Any) -> str:

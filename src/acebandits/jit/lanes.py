@@ -6,26 +6,24 @@ formula is written once for both. LLVM maps lanes to whatever vector instruction
 `load` and `store` always touch sixteen places, so their arrays must come from `padded`.
 """
 
-import math
-import operator
 from collections.abc import Callable
-from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, errors, registry, types
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin
 
 from acebandits.jit.arrays import Floats, Table
-from acebandits.jit.compiler import typed_by
+from acebandits.jit.compiler import primitive, typed_by
+from acebandits.jit.vectors import INDEX, call_llvm, converted, extreme, lanes_type, mask_type, shuffle, words_type
+from acebandits.jit.vectors import LANES as LANES
 
-LANES = 16
 Lanes: TypeAlias = float
 Mask: TypeAlias = bool
+Words: TypeAlias = int  # Sixteen unsigned integers of 64 bits, or one. They have +, *, ^, << and >>.
 Result = TypeVar("Result")
 
-_INT = ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 
@@ -49,84 +47,7 @@ def padded(length: int, fill: Any = 0.0) -> Floats:
     return array
 
 
-class VectorType(types.Type):
-    pass
-
-
-lanes_type, mask_type = VectorType("lanes"), VectorType("mask")
-
-
-@register_model(VectorType)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _DOUBLES if kind == lanes_type else ir.VectorType(ir.IntType(1), LANES))
-
-
-def _shuffle(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(places)), places))
-
-
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if isinstance(kind, VectorType):
-        return value
-    one = builder.insert_element(_DOUBLES(None), context.cast(builder, value, kind, types.float64), _INT(0))
-    return _shuffle(builder, one, one, [0] * LANES)
-
-
-def _llvm(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def _operation(function: Any, arity: int, result: Any, emit: Callable[..., Any]) -> None:
-    """Define `function` for lanes. Plain numbers among its arguments are broadcast."""
-
-    def signature_of(*kinds: Any) -> Any:
-        fits = all(isinstance(kind, VectorType | types.Integer | types.Float) for kind in kinds)
-        vector = any(isinstance(kind, VectorType) for kind in kinds)
-        masks = {kind == mask_type for kind in kinds} == {function in (operator.and_, operator.or_)}
-        return result(*kinds) if fits and vector and masks and len(kinds) == arity else None
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(_broadcast(context, builder, *p) for p in zip(values, signature.args, strict=True)))
-
-    typed_by(function, signature_of)
-    for kinds in product((VectorType, types.Number), repeat=arity):
-        if VectorType in kinds:
-            lower_builtin(function, *kinds)(lower)
-
-
-def _arithmetic(instruction: str) -> Callable[..., Any]:
-    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
-
-
-def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
-
-
-def _extreme(sign: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
-
-
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    for _prefix in ("", "i"):
-        _operation(getattr(operator, _prefix + _name), 2, lanes_type, _arithmetic(_instruction))
-for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
-    _operation(getattr(operator, _name), 2, mask_type, _comparison(_sign))
-_operation(operator.and_, 2, mask_type, ir.IRBuilder.and_)
-_operation(operator.or_, 2, mask_type, ir.IRBuilder.or_)
-_operation(operator.neg, 1, lanes_type, ir.IRBuilder.fneg)
-_operation(max, 2, lanes_type, _extreme(">"))
-_operation(min, 2, lanes_type, _extreme("<"))
-_operation(np.maximum, 2, lanes_type, _extreme(">"))
-_operation(np.minimum, 2, lanes_type, _extreme("<"))
-for _power in (operator.pow, math.pow, np.power):  # LLVM turns the powers 2 and 0.5 into a product and a root.
-    _operation(_power, 2, lanes_type, lambda builder, a, b: _llvm(builder, "llvm.pow.v16f64", a, b))
-for _function, _name in {abs: "fabs", math.sqrt: "sqrt", np.sqrt: "sqrt", np.rint: "rint"}.items():
-    _operation(_function, 1, lanes_type, lambda builder, a, name=_name: _llvm(builder, f"llvm.{name}.v16f64", a))
-
-
-def _primitive(result: Any, seen_as: type[Result]) -> Callable[[Callable[..., Any]], Callable[..., Result]]:
+def _instruction(result: Any, seen_as: type[Result]) -> Callable[[Callable[..., Any]], Callable[..., Result]]:
     """Turn a function that emits LLVM, given a builder and its arguments, into one that compiled code calls.
 
     Its result has the Numba type `result`, and type checkers see it as `seen_as`.
@@ -152,40 +73,54 @@ def _block(builder: Any, array: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(array, [start]), _DOUBLES.as_pointer())
 
 
-@_primitive(lanes_type, Lanes)
+@_instruction(lanes_type, Lanes)
 def load(builder: Any, array: Any, start: Any) -> Any:
     return builder.load(_block(builder, array, start), align=8)
 
 
-@_primitive(types.none, object)
+@_instruction(lanes_type, Lanes)
+def gather(builder: Any, array: Any, places: Any) -> Any:
+    """The entries at sixteen places, which are words."""
+    lanes = _DOUBLES(None)
+    for number in map(INDEX, range(LANES)):
+        entry = builder.load(builder.gep(array, [builder.extract_element(places, number)]))
+        lanes = builder.insert_element(lanes, entry, number)
+    return lanes
+
+
+@_instruction(types.none, object)
 def store(builder: Any, array: Any, start: Any, lanes: Any) -> None:
     builder.store(lanes, _block(builder, array, start), align=8)
 
 
-@_primitive(types.none, object)
+@_instruction(words_type, Words)
+def load_words(builder: Any, array: Any, start: Any) -> Any:
+    return builder.bitcast(load(builder, array, start), _WORDS)
+
+
+@_instruction(types.none, object)
 def store_where(builder: Any, mask: Any, array: Any, start: Any, lanes: Any) -> None:
-    block = _block(builder, array, start)
-    builder.store(builder.select(mask, lanes, builder.load(block, align=8)), block, align=8)
+    store(builder, array, start, builder.select(mask, lanes, load(builder, array, start)))
 
 
-@_primitive(lanes_type, Lanes)
+@_instruction(lanes_type, Lanes)
 def opaque(builder: Any, lanes: Any) -> Any:
     """The same lanes, behind a barrier that LLVM's optimiser cannot see through."""
-    return _llvm(builder, "llvm.arithmetic.fence.v16f64", lanes)
+    return call_llvm(builder, lanes, name="llvm.arithmetic.fence.v16f64")
 
 
-@_primitive(lanes_type, Lanes)
+@_instruction(lanes_type, Lanes)
 def lane_numbers(builder: Any) -> Any:
     """0, 1, ..., 15."""
     return _DOUBLES([float(number) for number in range(LANES)])
 
 
-@_primitive(lanes_type, Lanes)
+@_instruction(lanes_type, Lanes)
 def zeros(builder: Any) -> Any:
     return _DOUBLES(None)
 
 
-@_primitive(types.float64, float)
+@_instruction(types.float64, float)
 def lane(builder: Any, lanes: Any, number: Any) -> Any:
     return builder.extract_element(lanes, number)
 
@@ -194,78 +129,76 @@ def _bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
 
-@_primitive(types.int64, int)
+@_instruction(types.int64, int)
 def first_true(builder: Any, mask: Any) -> Any:
     """The number of the first true lane, or 16."""
     return builder.cttz(builder.or_(_bits(builder, mask), ir.IntType(64)(1 << LANES)), cgutils.true_bit)
 
 
-@_primitive(types.int64, int)
+@_instruction(types.int64, int)
 def count_true(builder: Any, mask: Any) -> Any:
     return builder.ctpop(_bits(builder, mask))
 
 
-@_primitive(types.boolean, bool)
+@_instruction(types.boolean, bool)
 def seldom(builder: Any, condition: Any) -> Any:
     """The condition, marked as unlikely. LLVM then emits a branch, which the processor can predict."""
-    return _llvm(builder, "llvm.expect.i1", condition, cgutils.false_bit)
+    return call_llvm(builder, condition, cgutils.false_bit, name="llvm.expect.i1")
 
 
 def _fold(builder: Any, lanes: Any, combine: Callable[..., Any]) -> Any:
     while half := lanes.type.count // 2:
-        halves = (_shuffle(builder, lanes, lanes, list(range(start, start + half))) for start in (0, half))
+        halves = (shuffle(builder, lanes, lanes, list(range(start, start + half))) for start in (0, half))
         lanes = combine(builder, *halves)
-    return builder.extract_element(lanes, _INT(0))
+    return builder.extract_element(lanes, INDEX(0))
 
 
-@_primitive(types.float64, float)
+@_instruction(types.float64, float)
 def sum_of(builder: Any, lanes: Any) -> Any:
     return _fold(builder, lanes, ir.IRBuilder.fadd)
 
 
-@_primitive(types.float64, float)
+@_instruction(types.float64, float)
 def max_of(builder: Any, lanes: Any) -> Any:
-    return _fold(builder, lanes, _extreme(">"))
+    return _fold(builder, lanes, extreme)
 
 
-@_primitive(lanes_type, Lanes)
+@_instruction(lanes_type, Lanes)
 def running_sum(builder: Any, lanes: Any) -> Any:
     for shift in (1, 2, 4, 8):
-        earlier = _shuffle(builder, _DOUBLES(None), lanes, list(range(LANES - shift, 2 * LANES - shift)))
+        earlier = shuffle(builder, _DOUBLES(None), lanes, list(range(LANES - shift, 2 * LANES - shift)))
         lanes = builder.fadd(lanes, earlier)
     return lanes
 
 
-@_primitive(lanes_type, Lanes)
-def power_of_two(builder: Any, exponent: Any) -> Any:
-    """2 to a whole power from -1022 to 1023."""
-    biased = builder.bitcast(builder.fadd(exponent, _DOUBLES([2.0**52 + 1023] * LANES)), _WORDS)
-    return builder.bitcast(builder.shl(biased, _WORDS([52] * LANES)), _DOUBLES)
+@primitive(lambda kind: words_type if kind in (lanes_type, words_type) else types.uint64, Words)
+def as_words(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Whole numbers as words, for arithmetic that wraps around."""
+    if signature.args[0] == lanes_type:
+        return builder.fptosi(values[0], _WORDS)
+    return context.cast(builder, values[0], signature.args[0], signature.return_type)
 
 
-@_primitive(lanes_type, Lanes)
-def exponent_of(builder: Any, positive: Any) -> Any:
-    """The whole part of the base-2 logarithm."""
-    biased = builder.lshr(builder.bitcast(positive, _WORDS), _WORDS([52] * LANES))
-    shifted = builder.bitcast(builder.or_(biased, _WORDS([0x433 << 52] * LANES)), _DOUBLES)
-    return builder.fsub(shifted, _DOUBLES([2.0**52 + 1023] * LANES))
+@_instruction(words_type, Words)
+def bits_of(builder: Any, lanes: Any) -> Any:
+    return builder.bitcast(lanes, _WORDS)
 
 
-@intrinsic
-def load_each(_: Any, values: Any, start: Any) -> Any:
-    """A tuple of arrays and numbers, with the block of each array in its place."""
-    result = types.Tuple([lanes_type if isinstance(kind, types.Array) else kind for kind in values])
+@primitive(lambda kind: lanes_type if kind == words_type else types.float64, Lanes)
+def from_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = [
-            load(builder, context.make_array(kind)(context, builder, value).data, arguments[1])
-            if isinstance(kind, types.Array)
-            else value
-            for value, kind in zip(cgutils.unpack_tuple(builder, arguments[0]), values, strict=True)
-        ]
-        return context.make_tuple(builder, result, loaded)
 
-    return result(values, start), lower
+@primitive(lambda kinds, _: types.Tuple([lanes_type if isinstance(k, types.Array) else k for k in kinds]), tuple)
+def load_each(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Given a tuple of arrays and numbers, and a start: the tuple with the block of each array in its place."""
+    loaded = [
+        load(builder, context.make_array(kind)(context, builder, value).data, values[1])
+        if isinstance(kind, types.Array)
+        else value
+        for value, kind in zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True)
+    ]
+    return context.make_tuple(builder, signature.return_type, loaded)
 
 
 def where(condition: Mask, if_true: Lanes, if_false: Lanes) -> Lanes:
@@ -279,14 +212,7 @@ typed_by(where, lambda *kinds: (lanes_type if {lanes_type, mask_type} & {*kinds}
 @lower_builtin(where, types.Any, types.Any, types.Any)
 def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     options = zip(values[1:], signature.args[1:], strict=True)
-    if signature.return_type == lanes_type:
-        return builder.select(values[0], *(_broadcast(context, builder, *option) for option in options))
-    return builder.select(values[0], *(context.cast(builder, *option, types.float64) for option in options))
-
-
-def lanewise(method: Callable[..., Result], count: int, *arguments: Lanes) -> Result:
-    """A struct's method on the first `count` lanes: vectorised if it compiles for lanes, else one by one."""
-    raise TypeError("only compiled code has lanes")
+    return builder.select(values[0], *(converted(context, builder, *each, signature.return_type) for each in options))
 
 
 def _call_type(method: Any, kinds: Any) -> Any:
@@ -297,17 +223,17 @@ def _call_type(method: Any, kinds: Any) -> Any:
         return method.get_call_type(context, [types.float64 if k == lanes_type else k for k in kinds], {})
 
 
-def _lanewise_signature(method: Any, count: Any, *kinds: Any) -> Any:
+def _lanewise_type(method: Any, count: Any, *kinds: Any) -> Any:
     result = _call_type(method, kinds).return_type
-    widened = types.UniTuple(lanes_type, len(result)) if isinstance(result, types.BaseTuple) else lanes_type
-    return widened(method, count, *kinds)
+    return types.UniTuple(lanes_type, len(result)) if isinstance(result, types.BaseTuple) else lanes_type
 
 
-typed_by(lanewise, _lanewise_signature)
+@primitive(_lanewise_type, Any)
+def lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`lanewise(method, count, *arguments)` is a struct's method on the first `count` lanes.
 
-
-@lower_builtin(lanewise, types.VarArg(types.Any))
-def _lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    It is vectorised if it compiles for lanes, and otherwise called for one lane after another.
+    """
     (method, _, *kinds), (this, count, *arguments) = signature.args, values
     inner = _call_type(method, kinds)
     several = isinstance(inner.return_type, types.BaseTuple)
@@ -318,7 +244,7 @@ def _lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         given = [context.make_tuple(builder, inner.args[0], given)] if is_starred else given
         result = context.get_function(method, inner)(builder, [this, *given])
         parts = cgutils.unpack_tuple(builder, result) if several else [result]
-        return [_broadcast(context, builder, *part) for part in zip(parts, part_kinds, strict=True)]
+        return [converted(context, builder, *part, lanes_type) for part in zip(parts, part_kinds, strict=True)]
 
     if lanes_type in (inner.args[0] if is_starred else inner.args):
         results = call(arguments)
@@ -327,7 +253,7 @@ def _lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with cgutils.for_range(builder, count) as loop:
             numbers = [builder.extract_element(a, loop.index) if a.type == _DOUBLES else a for a in arguments]
             for slot, part in zip(slots, call(numbers), strict=True):
-                number = builder.extract_element(part, _INT(0))
+                number = builder.extract_element(part, INDEX(0))
                 builder.store(builder.insert_element(builder.load(slot), number, loop.index), slot)
         results = [builder.load(slot) for slot in slots]
     return context.make_tuple(builder, signature.return_type, results) if several else results[0]

@@ -37,6 +37,12 @@ def block(row: Floats, start: int, beyond: float) -> Lanes:
 
 
 @inlined
+def add(row: Floats, start: int, amounts: Lanes) -> None:
+    """Add to a block."""
+    store(row, start, load(row, start) + amounts)
+
+
+@inlined
 def put(row: Floats, place: int, value: float) -> None:
     """`row[place] = value`, as a vector store. A vector load just after a scalar store would stall the processor."""
     start = place & -LANES
@@ -65,7 +71,7 @@ def each(out: Floats, formula: Callable[..., float], *arguments: Floats | float)
 @inlined
 def shift(row: Floats, amount: float) -> None:
     for start in blocks(len(row)):
-        store(row, start, load(row, start) + amount)
+        add(row, start, amount)
 
 
 @inlined

@@ -108,14 +108,14 @@ class Struct:
 
     def __setattr__(self, name: str, value: Any) -> None:
         kind, word = self._numba_type_.layout.fields[name]
-        if isinstance(kind, types.Array):
+        if type(kind) is types.Array:  # Numba's `isinstance` is slow.
             if value.dtype != kind.dtype.name or not value.flags.c_contiguous or value.ndim != kind.ndim:
                 raise TypeError(f"{name} must be {kind}")
             self.words[word : word + 1 + kind.ndim] = value.ctypes.data, *value.shape
-        elif isinstance(kind, StructType):
+        elif type(kind) is StructType:
             self.words[word] = value.address
         else:
-            (self._reals if kind == types.float64 else self.words)[word] = value
+            (self._reals if kind is types.float64 else self.words)[word] = value
             return
         vars(self)[name] = value
 
@@ -123,7 +123,7 @@ class Struct:
         kind, word = self._numba_type_.layout.fields.get(name, (None, 0))
         if kind not in (types.float64, types.int64, types.boolean):
             raise AttributeError(name)
-        value = (self._reals if kind == types.float64 else self.words)[word].item()
+        value = (self._reals if kind is types.float64 else self.words)[word].item()
         return bool(value) if kind == types.boolean else value
 
     def view_of(self, name: str) -> Array:
@@ -149,8 +149,7 @@ class Struct:
 
     def link(self, method: str) -> "Link":
         """A method of this struct, for other compiled code to `invoke`."""
-        result = next(iter(self.native(method).overloads.values()))
-        link = Link(code=result.library.get_pointer_to_function(result.fndesc.llvm_func_name), this=self.address)
+        link = Link(code=_code_address(self.native(method)), this=self.address)
         vars(link)["target"] = self
         return link
 
@@ -178,6 +177,12 @@ def _native(kind: StructType, method: str) -> Any:
     hints = get_type_hints(declared)
     parameters = list(inspect.signature(declared).parameters)[1:]
     return kernel(function, kind, *(numba_type(hints[name]) for name in parameters))
+
+
+@cache
+def _code_address(function: Any) -> Any:
+    (result,) = function.overloads.values()
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
 
 class Link(Struct):

@@ -8,12 +8,13 @@ from acebandits.jit.arrays import Floats
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import compiled, inlined
 from acebandits.jit.elementary import point_on_circle
-from acebandits.jit.lanes import Lanes, count_true, lane_numbers, load, padded, store, where
+from acebandits.jit.lanes import Lanes, Words, as_words, count_true, from_bits, lane_numbers, load, padded, store, where
 from acebandits.jit.structs import Struct
 from acebandits.maths.special import stirling_error
 
 # Each rejection sampler here accepts over half of its proposals, so only a NaN or an infinity exhausts these.
 _MOST_PROPOSALS = 200
+_BITS_OF_THREE_HALVES = 0x3FF8 << 48  # With a random mantissa, this is uniform on [1, 2).
 
 
 def seed_key(seed: int) -> int:
@@ -22,18 +23,24 @@ def seed_key(seed: int) -> int:
 
 
 @inlined
-def subkey(key: int, number: int) -> int:
-    """64 random bits: SplitMix64, with the key added again half-way so that no stream is another one shifted."""
-    bits = np.uint64(key) + np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(key)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+def _random_bits(key: Words, number: Words) -> Words:
+    """SplitMix64, with the key added again half-way so that no stream is another one shifted."""
+    bits = key + number * as_words(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * as_words(0xBF58476D1CE4E5B9) + key
+    bits = (bits ^ (bits >> 27)) * as_words(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
 
 
 @inlined
-def uniform_at(key: int, number: int) -> float:
-    """Uniform on (0, 1), never at either end."""
-    return ((subkey(key, number) >> 12) + (2**51 + 0.5)) * 2.0**-52
+def subkey(key: int, number: int) -> int:
+    return np.int64(_random_bits(as_words(key), as_words(number)))  # type: ignore[return-value]
+
+
+@inlined
+def uniform_at(key: Words, number: Lanes) -> Lanes:
+    """Uniform on (0, 1), never at either end. It takes one key and one whole number, or sixteen of either."""
+    mantissa = _random_bits(as_words(key), as_words(number)) >> 12
+    return from_bits(mantissa ^ as_words(_BITS_OF_THREE_HALVES)) - (1 - 2.0**-53)
 
 
 @compiled

@@ -20,8 +20,7 @@ from acebandits.simulation.engine import Engine
 from acebandits.simulation.fast.pack import Pack
 from acebandits.simulation.fast.selection import stepper_class, striding
 from acebandits.simulation.fast.striding import LateStrider, Strider
-from acebandits.simulation.fast.ucb1_pack import UCB1PackPlayer, is_plain_ucb1
-from acebandits.simulation.fast.varying_pack import VaryingPackPlayer
+from acebandits.simulation.fast.varying_pack import VaryingPackStepper
 from acebandits.simulation.feedback import LateFeedback
 from acebandits.simulation.job import Job
 from acebandits.simulation.joint_draws import JointDrawStepper
@@ -100,12 +99,11 @@ def _set_movement(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
     if job.packs:
         pack = Pack(run, job.bandit, options.horizon)
         if job.varying:
-            player = VaryingPackPlayer(job.packs.player, job.policy, stepper.model, pack)
-            pack.assign(play=player.link("play"), show_more=player.link("show"))
+            varying = VaryingPackStepper(job.packs.stepper, job.policy, stepper.model, pack)
+            pack.assign(play=varying.link("play"), show_more=varying.link("show"))
             pack.shortest = pack.longest = int(options.horizon)
         else:
-            model, plain = stepper.model, pack.bernoulli and is_plain_ucb1(job.policy)
-            pack.play = (UCB1PackPlayer(model, pack) if plain else job.packs.player(model)).link("play")
+            pack.play = job.packs.stepper(stepper.model, pack.longest).link("play")
             pack.assign(shortest=job.packs.shortest, contested=job.packs.contested * arm_count)
         if job.strides and not job.strides.abrupt:  # A round in a pack costs about a quarter of a step.
             pack.longest = min(pack.longest, 4 * job.strides.first_round(arm_count))

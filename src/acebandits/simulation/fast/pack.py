@@ -4,8 +4,6 @@ While arms are close, a run cannot leap, and each of its rounds waits for the on
 for each other. So a pack plays the opening of many at once, on the rewards that each would have had alone.
 """
 
-import math
-
 import numpy as np
 
 from acebandits.bandits.bandit import Bandit
@@ -19,21 +17,25 @@ from acebandits.jit.compiler import compiled, inlined
 from acebandits.jit.lanes import (
     LANES,
     Lanes,
+    as_words,
     count_true,
+    gather,
+    lane_numbers,
     load,
+    load_words,
     opaque,
     padded,
     padded_rows,
+    seldom,
     store,
     store_where,
     where,
     zeros,
 )
-from acebandits.jit.structs import Link, Struct, invoke
+from acebandits.jit.structs import Link, Struct, field_types, invoke
 from acebandits.maths.random import Stream, subkey, uniform_at
-from acebandits.maths.threshold import exceeds
+from acebandits.maths.threshold import exceeds, snapped
 from acebandits.policies.history import History
-from acebandits.policies.index import NAN_INDEX
 from acebandits.simulation.run import Run, reward_key
 
 # While one block of lanes waits for a result, the processor works on the next.
@@ -41,17 +43,12 @@ WIDEST = 4 * LANES
 _LONGEST = 2**20  # A job of very few runs pays for lanes that it does not use, and this bounds that.
 SEGMENT = 256  # The rounds between two looks at whether a pack still pays.
 
-# Where each row starts in an arm's part of `arms`. A row has an entry for each run, in its lane. `SCRATCH` holds scores
-# or running sums of weights while a block chooses. The last, `ARM`, is one entry: the arm's number, as a float.
-# Under importance sampling, a Bernoulli arm's first `TILTED` rewards have the mean `TILTED_CHANCE`, not `ARM_CHANCE`.
-PULLS, SUMS, SQUARES, FIRST, SECOND, SCRATCH, ARM_GAP, ARM_CHANCE = range(0, 8 * WIDEST, WIDEST)
-TILTED, TILTED_CHANCE, ARM = range(8 * WIDEST, 11 * WIDEST, WIDEST)
+# Each arm has a part of `Pack.arms`, and these say where its rows start. A row has an entry for each run, in its lane.
+# `FIRST` and `SECOND` are all that the rule needs of the arm's rewards. `SCRATCH` is room for the block that chooses.
+PULLS, SUMS, SQUARES, FIRST, SECOND, SCRATCH, GAP = range(0, 7 * WIDEST, WIDEST)
+# A Bernoulli arm's `NEXT_MEAN` is not its `MEAN` while importance sampling tilts it. `ARM` is only the arm's number.
+MEAN, NEXT_MEAN, ARM = range(7 * WIDEST, 10 * WIDEST, WIDEST)
 PART = ARM + LANES
-# The same for `runs`, which begins with `PULLS`, `SUMS` and `SQUARES` of the arm that each run has chosen.
-CHOSEN, LEADER, GAP = range(3 * WIDEST, 6 * WIDEST, WIDEST)  # This round's arm, favourite and policy gap.
-# A Bernoulli reward is 1 if the uniform draw is below the chosen arm's mean.
-CHANCE, UNIFORM = range(6 * WIDEST, 8 * WIDEST, WIDEST)
-GAP_TOTAL, GAP_PEAK = range(8 * WIDEST, 10 * WIDEST, WIDEST)
 
 
 def fits_a_pack(bandit: Bandit, most_arms: int) -> bool:
@@ -75,7 +72,7 @@ def pack_of(run: int, widest: int) -> tuple[int, int]:
 
 
 class Pack(Struct):
-    """A policy sums up an arm's rewards in two numbers, `FIRST` and `SECOND`, and chooses from those alone.
+    """The runs' totals, rewards and tallies. A `PackStepper` makes their choices.
 
     Methods that take a `start` work on the block of sixteen runs that begins at that lane.
     """
@@ -87,7 +84,7 @@ class Pack(Struct):
     first_run: int
     width: int
     round: int
-    play: Link  # The policy's `play_pack`.
+    play: Link  # `PackStepper.play`.
 
     # The pack plays from `shortest` to `longest` rounds, while the lead changes hands in a `contested` share of them.
     shortest: int
@@ -97,46 +94,48 @@ class Pack(Struct):
     judged: int
 
     varied: bool  # Whether each run has a bandit of its own.
-    mean_gaps: Floats
     arms: Floats
-    runs: Floats
-    bad_rounds: Table  # By ε.
-    urgency: Floats  # Minus the round of each run's probe in this stretch, so that the next is the largest.
+    # The rest are by run.
+    mean_gaps: Floats
+    leaders: Floats
+    chosen: Floats
+    gap_totals: Floats
+    gap_peaks: Floats
+    bad_rounds: Table  # With a row for each ε.
+    urgency: Floats  # Minus the round of the probe in this stretch, so that the next is the largest.
     probed_gaps: Floats
-
     keys: Ints
-    starts: Ints  # Each run's tilted start.
-    bernoulli: bool  # A reward of 0 or 1 is worked out when it is needed. Others are laid out in `rewards`.
-    rewards: Table
-    pull: Link
+    starts: Ints  # Of importance sampling.
+    tilted_pulls: Floats  # How long that start is.
+
+    bernoulli: bool  # A reward of 0 or 1 is worked out when it is needed. Others are laid out in `ahead`.
+    ahead: Table
+    refill: Link
     show_more: Link  # Only where the means vary.
 
     def __init__(self, run: Run, bandit: Bandit, horizon: float) -> None:
         super().__init__(
             widest=widest_pack(horizon),
             longest=min(horizon, _LONGEST),
-            mean_gaps=padded(WIDEST),
-            urgency=padded(WIDEST),
-            probed_gaps=padded(WIDEST),
             run=run,
             rng=Stream(),
             clock=History(len(bandit), bandit.scale),
-            arms=padded(len(bandit) * PART),
-            runs=padded(GAP_PEAK + WIDEST),
             bad_rounds=padded_rows(len(run.epsilons), WIDEST),
             keys=np.zeros(WIDEST, dtype=np.int64),
             starts=np.zeros(WIDEST, dtype=np.int64),
             bernoulli=bandit.is_bernoulli,
-            rewards=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),  # With its padding, a row holds AHEAD.
+            ahead=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),  # With its padding, a row holds AHEAD.
         )
+        self.assign(**{name: padded(WIDEST) for name, kind in field_types(Pack).items() if kind == Floats})
+        self.arms = padded(len(bandit) * PART)
         self.arms[ARM::PART] = range(len(bandit))
         self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
-        self.pull = self.link("pull_chosen")
+        self.refill = self.link("lay_out")
 
     def set_bandits(self, gaps: Table, means: Table) -> None:
         """A row for each run, or one for all. Runs may differ only if their arms are Bernoulli."""
         parts, runs = self.arms.reshape(-1, PART), len(gaps) if len(gaps) > 1 else WIDEST
-        parts[:, ARM_GAP : ARM_GAP + runs], parts[:, ARM_CHANCE : ARM_CHANCE + runs] = gaps.T, means.T
+        parts[:, GAP : GAP + runs], parts[:, MEAN : MEAN + runs] = gaps.T, means.T
         self.mean_gaps[:runs], self.varied = gaps.mean(axis=1), len(gaps) > 1
 
     def restart(self, key: int, number: int) -> None:
@@ -144,7 +143,8 @@ class Pack(Struct):
         self.first_run, self.width = pack_of(number, self.widest)
         self.round = self.changes = self.judged = 0
         self.rng.restart(subkey(key, -1 - self.first_run))
-        rows.fill(self.runs, 0.0)
+        for row in (self.leaders, self.gap_totals, self.gap_peaks, self.tilted_pulls):
+            rows.fill(row, 0.0)
         for level in range(len(self.bad_rounds)):
             rows.fill(self.bad_rounds[level], 0.0)
         stream = self.run.rewards
@@ -158,13 +158,16 @@ class Pack(Struct):
             self.starts[lane] = stream.importance.choose(self.keys[lane], tilting)
             stream.restart(self.keys[lane], tilting)
             for arm in range(len(self.run.gaps)):
-                self.arms[arm * PART + TILTED + lane] = stream.tilted[arm]
-                self.arms[arm * PART + TILTED_CHANCE + lane] = stream.sampler.means[len(stream.tilted) + arm]
+                entries = self.arms[arm * PART + lane :]
+                entries[NEXT_MEAN] = entries[MEAN]
+                if stream.tilted[arm]:
+                    entries[NEXT_MEAN] = stream.sampler.means[len(stream.tilted) + arm]
+                    self.tilted_pulls[lane] = stream.tilted[arm]
 
     def _load_bandit(self, lane: int) -> None:
         stream = self.run.rewards
         for arm in range(len(self.run.gaps)):
-            stream.sampler.set_chance(arm, self.arms[arm * PART + ARM_CHANCE + lane])
+            stream.sampler.set_chance(arm, self.arms[arm * PART + MEAN + lane])
         invoke(stream.importance.planner)
 
     def pays(self) -> bool:
@@ -184,161 +187,113 @@ class Pack(Struct):
         invoke(self.play, self, time - self.round)
 
     @inlined
-    def summary(self, place: int) -> tuple[Lanes, Lanes]:
-        return load(self.arms, place + FIRST), load(self.arms, place + SECOND)
-
-    @inlined
-    def break_ties(self, start: int, best: Lanes, split: bool) -> tuple[Lanes, Lanes]:
-        """An arm whose score in `SCRATCH` is the best, at random or else the first, and the mean gap of that choice."""
-        arms, ties, gaps = self.arms, zeros(), zeros()
-        for part in blocks(len(self.arms), PART):
-            scores = load(arms, part + SCRATCH)
-            if count_true(scores == scores) < LANES:
-                raise FloatingPointError(NAN_INDEX)
-            leading = (scores == best) & (ties < (math.inf if split else 1.0))
-            store(arms, part + SCRATCH, ties)
-            ties, gaps = where(leading, ties + 1, ties), where(leading, gaps + load(arms, part + ARM_GAP + start), gaps)
-        return self.draw_arm(ties), gaps / ties
-
-    @inlined
-    def draw_arm(self, whole: Lanes) -> Lanes:
-        """An arm in proportion to its weight, where `SCRATCH` holds the sum of the weights before it."""
-        arm, point = zeros(), whole * self.rng.uniforms(LANES)
-        for part in blocks(len(self.arms), PART):
-            arm = where(load(self.arms, part + SCRATCH) < point, self.arms[part + ARM], arm)
-        return arm
-
-    @inlined
-    def choose(self, start: int, leaders: Lanes, gaps: Lanes, exploration: float) -> None:
-        """Choose each run's leader, or with probability `exploration` a uniform arm."""
-        arms, count = leaders, len(self.run.gaps)
-        if exploration > 0:
+    def choose(self, start: int, leaders: Lanes, gaps: Lanes, share: float) -> None:
+        """Choose each run's leader, or with probability `share` a uniform arm. Tally the round, unless it is probed."""
+        chosen, count = leaders, len(self.run.gaps)
+        if share > 0:
             uniform = self.rng.uniforms(LANES)
-            arms = where(uniform < exploration, min(np.rint(uniform * (count / exploration) - 0.5), count - 1), leaders)
-            gaps += exploration * (load(self.mean_gaps, start) - gaps)
-        self.note_leaders(start, leaders)
-        store(self.runs, CHOSEN + start, arms)
-        store(self.runs, GAP + start, gaps)
-
-    @inlined
-    def note_leaders(self, start: int, leaders: Lanes) -> None:
-        self.changes += LANES - count_true(leaders == load(self.runs, LEADER + start))
-        store(self.runs, LEADER + start, leaders)
-
-    def pull_chosen(self) -> None:
-        """Pull each run's arm, and leave that arm's new totals in `runs`."""
-        if self.bernoulli:
-            self._look_up_arms()
-            self.draw_uniforms()
-            for start in blocks(self.width):
-                store(self.runs, SQUARES + start, self.toss(start))
-        else:
-            self._draw()
-        self.end_round()
-
-    @inlined
-    def end_round(self) -> None:
+            chosen = where(uniform < share, min(np.rint(uniform * (count / share) - 0.5), count - 1), leaders)
+            gaps += share * (load(self.mean_gaps, start) - gaps)
+        self.changes += LANES - count_true(leaders == load(self.leaders, start))
+        store(self.leaders, start, leaders)
+        store(self.chosen, start, chosen)
         if not self.run.probing:
-            self.tally(self.runs[GAP:], 1.0)
-        self.round = self.run.round = self.round + 1
+            self._tally_block(start, gaps, 1.0)
 
     @inlined
-    def _look_up_arms(self) -> None:
-        arms, runs = self.arms, self.runs
-        for start in blocks(self.width):
-            chosen, pulls, total, chance = load(runs, CHOSEN + start), zeros(), zeros(), zeros()
+    def count_pull(self, start: int, chosen: Lanes, count: float) -> tuple[Lanes, Lanes, Lanes]:
+        """Add `count` to the pulls of one arm in each run, and give its `PULLS`, `SUMS` and `NEXT_MEAN`."""
+        arms, pulls, total, mean = self.arms, zeros(), zeros(), zeros()
+        for part in blocks(len(arms), PART):
+            here, place = chosen == arms[part + ARM], part + start
+            pulls = where(here, load(arms, place + PULLS) + count, pulls)
+            total = where(here, load(arms, place + SUMS), total)
+            mean = where(here, load(arms, place + NEXT_MEAN), mean)
+            store_where(here, arms, place + PULLS, pulls)
+        return pulls, total, mean
+
+    @inlined
+    def pull(self, start: int, chosen: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """The number, the sum and the `snapped` mean of the rewards of one arm in each run, after one more pull."""
+        pulls, total, mean = self.count_pull(start, chosen, 1.0)
+        if not self.bernoulli:
+            total += self._read_ahead(start, chosen, pulls - 1)
+            return pulls, total, snapped(total / pulls)
+        tilt_ends = pulls == load(self.tilted_pulls, start)
+        if seldom(count_true(tilt_ends) > 0):
             for part in blocks(len(self.arms), PART):
-                here, place = chosen == arms[part + ARM], part + start
-                pulls = where(here, load(arms, place + PULLS), pulls)
-                total = where(here, load(arms, place + SUMS), total)
-                chance = where(here, load(arms, place + ARM_CHANCE), chance)
-                chance = where(here & (pulls < load(arms, place + TILTED)), load(arms, place + TILTED_CHANCE), chance)
-            self.ready_toss(start, chosen, pulls, total, chance)
+                here, place = tilt_ends & (chosen == self.arms[part + ARM]), part + start
+                store_where(here, self.arms, place + NEXT_MEAN, load(self.arms, place + MEAN))
+        pays = uniform_at(load_words(self.keys, start), chosen * REWARDS_OF_AN_ARM - 1 + pulls) < mean
+        # Dividing for both outcomes is quicker than waiting for the draw.
+        if_paid, if_not = snapped((total + 1) / pulls), opaque(snapped(total / pulls))
+        return pulls, where(pays, total + 1, total), where(pays, if_paid, if_not)
 
     @inlined
-    def ready_toss(self, start: int, arm: Lanes, pulls: Lanes, total: Lanes, chance: Lanes) -> None:
-        """For an arm with these totals so far, whose next reward is 1 with probability `chance`."""
-        store(self.runs, CHANCE + start, chance)
-        store(self.runs, UNIFORM + start, arm * REWARDS_OF_AN_ARM + pulls)  # For now, its place in the run's stream.
-        store(self.runs, PULLS + start, pulls + 1)
-        store(self.runs, SUMS + start, total)
+    def _read_ahead(self, start: int, chosen: Lanes, earlier: Lanes) -> Lanes:
+        """The reward of one arm in each run, which follows so many `earlier` ones. Its square is added up."""
+        used = earlier - AHEAD * np.floor(earlier / AHEAD)
+        if seldom(count_true(used == 0) > 0):
+            invoke(self.refill, start)
+        rewards = gather(self.ahead, as_words((chosen * WIDEST + start + lane_numbers()) * AHEAD + used))
+        for part in blocks(len(self.arms), PART):
+            rows.add(self.arms, part + SQUARES + start, where(chosen == self.arms[part + ARM], rewards * rewards, 0.0))
+        return rewards
+
+    def lay_out(self, start: int) -> None:
+        """Where a chosen arm has no rewards left, wind the stream to that run and pull, and copy the next ones."""
+        stream = self.run.rewards
+        for lane in range(start, start + LANES):
+            arm = rows.natural(int(self.chosen[lane]))
+            earlier = int(self.arms[arm * PART + PULLS + lane]) - 1
+            if earlier % AHEAD == 0:
+                stream.lay_out_for(self.keys[lane], self.starts[lane], arm, earlier)
+                rows.copy(stream.ahead[arm], self.ahead[arm * WIDEST + lane])
 
     @inlined
-    def draw_uniforms(self) -> None:
-        """Those that each run's reward stream has at the places in `UNIFORM`."""
-        keys, uniforms = self.keys, self.runs[UNIFORM:]
-        for lane in range(self.width):
-            uniforms[lane] = uniform_at(keys[lane], int(uniforms[lane]))
-
-    @inlined
-    def toss(self, start: int) -> Lanes:
-        """Add the Bernoulli reward to each run's `SUMS`, and give those."""
-        runs = self.runs
-        total = load(runs, SUMS + start)
-        total = where(load(runs, UNIFORM + start) < load(runs, CHANCE + start), total + 1, opaque(total))
-        store(runs, SUMS + start, total)
-        return total
-
-    def _draw(self) -> None:
-        """Read rewards that are laid out ahead. When an arm has none left, the stream is wound to that run and pull."""
-        runs, stream = self.runs, self.run.rewards
-        for lane in range(self.width):
-            arm = rows.natural(int(runs[CHOSEN + lane]))
-            totals, rewards = self.arms[arm * PART :], self.rewards[arm * WIDEST + lane]
-            pulls = rows.natural(int(totals[PULLS + lane]))
-            if pulls % AHEAD == 0:
-                stream.lay_out_for(self.keys[lane], self.starts[lane], arm, pulls)
-                for start in range(0, AHEAD, LANES):
-                    store(rewards, start, load(stream.ahead[arm], start))
-            reward = rewards[pulls % AHEAD]
-            for kind, more in ((PULLS, 1.0), (SUMS, reward), (SQUARES, reward * reward)):
-                runs[kind + lane] = totals[kind + lane] = totals[kind + lane] + more
-
-    @inlined
-    def totals(self, start: int) -> tuple[Lanes, Lanes, Lanes]:
-        return load(self.runs, PULLS + start), load(self.runs, SUMS + start), load(self.runs, SQUARES + start)
-
-    @inlined
-    def keep(self, start: int, first: Lanes, second: Lanes) -> None:
-        """Give each run's chosen arm its new totals and summary."""
-        chosen, (pulls, total, _) = load(self.runs, CHOSEN + start), self.totals(start)
+    def keep(self, start: int, chosen: Lanes, total: Lanes, summary: tuple[Lanes, ...]) -> None:
+        """Give one arm in each run its new sum and summary."""
         for part in blocks(len(self.arms), PART):
             here, place = chosen == self.arms[part + ARM], part + start
-            store_where(here, self.arms, place + PULLS, pulls)
             store_where(here, self.arms, place + SUMS, total)
-            store_where(here, self.arms, place + FIRST, first)
-            store_where(here, self.arms, place + SECOND, second)
+            for row in range(len(summary)):
+                store_where(here, self.arms, place + FIRST + row * WIDEST, summary[row])
 
-    @inlined
     def tally(self, policy_gaps: Floats, rounds: float) -> None:
         """Count rounds that have each run's policy gap."""
-        runs = self.runs
         for start in blocks(self.width):
-            gaps = load(policy_gaps, start)
-            store(runs, GAP_TOTAL + start, load(runs, GAP_TOTAL + start) + gaps * rounds)
-            store(runs, GAP_PEAK + start, max(load(runs, GAP_PEAK + start), gaps))
-            for level in range(len(self.bad_rounds)):
-                bad = where(exceeds(gaps, self.run.epsilons[level]), rounds, 0.0)
-                store(self.bad_rounds[level], start, load(self.bad_rounds[level], start) + bad)
+            self._tally_block(start, load(policy_gaps, start), rounds)
+
+    @inlined
+    def _tally_block(self, start: int, gaps: Lanes, rounds: float) -> None:
+        rows.add(self.gap_totals, start, gaps * rounds)
+        store(self.gap_peaks, start, max(load(self.gap_peaks, start), gaps))
+        for level in range(len(self.bad_rounds)):
+            rows.add(self.bad_rounds[level], start, where(exceeds(gaps, self.run.epsilons[level]), rounds, 0.0))
 
     def forget_peaks(self) -> None:
-        rows.fill(self.runs[GAP_PEAK:], 0.0)
+        rows.fill(self.gap_peaks, 0.0)
 
     def show(self, lane: int) -> None:
         """Give `run` the totals and the tally of this lane."""
         run, seen = self.run, self.run.seen
-        for arm in range(seen.arm_count):
-            totals = self.arms[arm * PART + lane :]
-            seen.pulls[arm], seen.sums[arm] = totals[PULLS], totals[SUMS]
-            run.gaps[arm] = totals[ARM_GAP]
-            seen.squares[arm] = totals[SUMS if self.bernoulli else SQUARES]
+        self.show_totals(self.arms, lane)
         for level in range(len(self.bad_rounds)):
             run.bad_rounds[level] = self.bad_rounds[level, lane]
         run.round, run.work, seen.t = self.round, self.work(), self.round + 1
         run.environment.mean_gap = self.mean_gaps[lane]
-        run.gap_total, run.gap_peak = self.runs[GAP_TOTAL + lane], self.runs[GAP_PEAK + lane]
+        run.gap_total, run.gap_peak = self.gap_totals[lane], self.gap_peaks[lane]
         if run.varies:
             invoke(self.show_more, self, lane)
+
+    @inlined
+    def show_totals(self, arms: Floats, lane: int) -> None:
+        seen = self.run.seen
+        for arm in range(seen.arm_count):
+            totals = arms[arm * PART + lane :]
+            seen.pulls[arm], seen.sums[arm] = totals[PULLS], totals[SUMS]
+            seen.squares[arm] = totals[SUMS if self.bernoulli else SQUARES]
+            self.run.gaps[arm] = self.arms[arm * PART + lane + GAP]
 
     def release(self, lane: int) -> None:
         """Make `run`, which has just been restarted, the run of this lane."""

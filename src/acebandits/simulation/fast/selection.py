@@ -22,7 +22,7 @@ from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.policies.posterior import BetaPosterior, NormalPosterior, PosteriorPolicy
 from acebandits.policies.weights import WeightsPolicy
-from acebandits.simulation.fast import pack_players as players
+from acebandits.simulation.fast import pack_steppers as steppers
 from acebandits.simulation.fast.elimination import EliminateThenGreedyLeaper, EliminationLeaper
 from acebandits.simulation.fast.index import DecayingLeaper, IndexLeaper
 from acebandits.simulation.fast.leaping import UniformLeaper
@@ -37,7 +37,7 @@ Entry = TypeVar("Entry")
 class Packing(NamedTuple):
     """How a policy plays in a pack, and for how long that beats leaps. The numbers were found by timing."""
 
-    player: type[players.PackPlayer]
+    stepper: type[steppers.PackStepper]
     most_arms: int = 32
     shortest: int = 0  # It lasts at least this many rounds,
     contested: float = 0.008  # and then while the lead changes hands in more than this share of them, times K.
@@ -59,17 +59,17 @@ _STEPPERS: dict[type, type[Stepper]] = {
 _PACKINGS: dict[type, Packing | None] = {
     Policy: None,
     EliminationPolicy: None,
-    IndexPolicy: Packing(players.IndexPackPlayer),
-    RadiusPolicy: Packing(players.RadiusPackPlayer, most_arms=128, contested=0.001),
-    TimelessIndexPolicy: Packing(players.TimelessPackPlayer, contested=0.0002),
-    BetaPosterior: Packing(players.PosteriorPackPlayer, contested=0.005),
-    NormalPosterior: Packing(players.PosteriorPackPlayer, contested=0.0025),
-    WeightsPolicy: Packing(players.WeightsPackPlayer, contested=0.005),
-    DecayingEpsilonGreedy: Packing(players.IndexPackPlayer, contested=0.0005),
+    IndexPolicy: Packing(steppers.IndexPackStepper),
+    RadiusPolicy: Packing(steppers.RadiusPackStepper, most_arms=128, contested=0.001),
+    TimelessIndexPolicy: Packing(steppers.TimelessPackStepper, contested=0.0002),
+    BetaPosterior: Packing(steppers.PosteriorPackStepper, contested=0.005),
+    NormalPosterior: Packing(steppers.PosteriorPackStepper, contested=0.0025),
+    WeightsPolicy: Packing(steppers.WeightsPackStepper, contested=0.005),
+    DecayingEpsilonGreedy: Packing(steppers.IndexPackStepper, contested=0.0005),
     # A greedy lead seldom changes hands, but exploring keeps early leaps short.
-    EpsilonGreedy: Packing(players.IndexPackPlayer, most_arms=16, shortest=10_000),
+    EpsilonGreedy: Packing(steppers.IndexPackStepper, most_arms=16, shortest=10_000),
     # Its choice never settles, but its probabilities do.
-    Softmax: Packing(players.WeightsPackPlayer, shortest=200_000, contested=1.0),
+    Softmax: Packing(steppers.WeightsPackStepper, shortest=200_000, contested=1.0),
 }
 _STRIDINGS: dict[type, Striding] = {
     Policy: Striding(abrupt=True, cost=4.0),
@@ -106,9 +106,9 @@ def packing(policy: Policy) -> Packing | None:
         _nearest(_PACKINGS, policy) if stepper_class(policy).can_leap(policy) and not is_contextual(policy) else None
     )
     if found and "index" in policy.overrides:  # The parent's summary of an arm was made for the parent's index.
-        return found._replace(player=players.IndexPackPlayer)
+        return found._replace(stepper=steppers.IndexPackStepper)
     if found and isinstance(policy, KLUCB) and policy.family_number == BERNOULLI:
-        return found._replace(player=players.KLPackPlayer)
+        return found._replace(stepper=steppers.KLPackStepper)
     return found
 
 
