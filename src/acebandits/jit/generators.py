@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.cpython import randomimpl
 from numba.extending import intrinsic, overload, overload_method, register_jitable, register_model
 from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 
@@ -71,6 +70,8 @@ def _live_twisters(typing_context: Any) -> Any:
     result = types.UniTuple(types.CPointer(types.float64), 2)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        from numba.cpython import randomimpl  # Slow to import, and needed only to compile.
+
         states = (randomimpl.get_state_ptr(context, builder, name) for name in ("np", "py"))
         pointer = context.get_value_type(result.dtype)
         return context.make_tuple(builder, result, [builder.bitcast(state, pointer) for state in states])

@@ -53,7 +53,7 @@ def _instruction(result: Any, seen_as: type[Result]) -> Callable[[Callable[..., 
     Its result has the Numba type `result`, and type checkers see it as `seen_as`.
     """
 
-    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def define(emit: Callable[..., Any]) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             arguments = [
                 context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
@@ -215,6 +215,11 @@ def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.select(values[0], *(converted(context, builder, *each, signature.return_type) for each in options))
 
 
+def lanewise(method: Callable[..., Result], count: int, *arguments: Lanes) -> Result:
+    """A struct's method on the first `count` lanes: vectorised if it compiles for lanes, else one by one."""
+    raise TypeError("only compiled code has lanes")
+
+
 def _call_type(method: Any, kinds: Any) -> Any:
     context = registry.cpu_target.typing_context
     try:
@@ -228,12 +233,11 @@ def _lanewise_type(method: Any, count: Any, *kinds: Any) -> Any:
     return types.UniTuple(lanes_type, len(result)) if isinstance(result, types.BaseTuple) else lanes_type
 
 
-@primitive(_lanewise_type, Any)
-def lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """`lanewise(method, count, *arguments)` is a struct's method on the first `count` lanes.
+typed_by(lanewise, lambda *kinds: _lanewise_type(*kinds)(*kinds))
 
-    It is vectorised if it compiles for lanes, and otherwise called for one lane after another.
-    """
+
+@lower_builtin(lanewise, types.VarArg(types.Any))
+def _lanewise(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     (method, _, *kinds), (this, count, *arguments) = signature.args, values
     inner = _call_type(method, kinds)
     several = isinstance(inner.return_type, types.BaseTuple)

@@ -4,6 +4,7 @@ A formula such as `sums / (pulls + 1)` makes an array in every round. On the hea
 of references cost several times as much as the arithmetic.
 """
 
+from functools import cache
 from typing import Any
 
 from numba.core import cgutils, types
@@ -12,12 +13,18 @@ from numba.core.ir_utils import compute_cfg_from_blocks
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.extending import intrinsic
-from numba.np import arrayobj
 
 from acebandits.jit.fingerprint import is_ours
 
 _MOST_ENTRIES = 128
-_on_the_heap = arrayobj._empty_nd_impl
+
+
+@cache
+def _heap_allocator() -> Any:
+    """Numba's own. Its module is slow to import and needed only to compile, so this file imports it on use."""
+    from numba.np import arrayobj
+
+    return arrayobj._empty_nd_impl
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -31,9 +38,11 @@ class StackLowering(NativeLowering):
 
 class _Lower(Lower):
     def lower_block(self, block: Any) -> None:
+        from numba.np import arrayobj
+
         # Numba has no hook for this. It compiles under a lock, so no other thread meets the replacement.
-        before = arrayobj._empty_nd_impl
-        arrayobj._empty_nd_impl = self._allocate if self._may_use_the_stack(block) else _on_the_heap
+        on_the_heap, before = _heap_allocator(), arrayobj._empty_nd_impl
+        arrayobj._empty_nd_impl = self._allocate if self._may_use_the_stack(block) else on_the_heap
         try:
             super().lower_block(block)
         finally:
@@ -48,7 +57,7 @@ class _Lower(Lower):
 
     def _allocate(self, context: Any, builder: Any, kind: Any, shape: Any) -> Any:
         if builder is not self.builder or kind.ndim != 1:  # Other functions are compiled meanwhile.
-            return _on_the_heap(context, builder, kind, shape)
+            return _heap_allocator()(context, builder, kind, shape)
         array, entry = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
         size = cgutils.intp_t(context.get_abi_sizeof(entry))
         with builder.if_else(builder.icmp_unsigned("<=", shape[0], cgutils.intp_t(_MOST_ENTRIES))) as (short, long):
@@ -56,7 +65,7 @@ class _Lower(Lower):
                 data = cgutils.alloca_once(builder, entry, size=_MOST_ENTRIES)
                 context.populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
             with long:
-                array._setvalue(_on_the_heap(context, builder, kind, shape)._getvalue())
+                array._setvalue(_heap_allocator()(context, builder, kind, shape)._getvalue())
         return array
 
 
@@ -78,6 +87,8 @@ def temporary(typing_context: Any, length: Any, dtype: Any) -> Any:
     vector = dtype.instance_type[::1]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        from numba.np import arrayobj
+
         return arrayobj._empty_nd_impl(context, builder, vector, arguments[:1])._getvalue()
 
     return vector(types.intp, dtype), generate
