@@ -192,15 +192,18 @@ class ResultData:
         index = self._index(found, measure, epsilon)
         if found.runs is None or measure not in found.runs.paths:
             raise InputError("quantiles over time need each run's own curve; simulate with `paths=True`.")
-        paths = found.runs.paths[measure][:, : len(found.curves.times), *index]
+        paths = found.runs.paths[measure][:, : len(found.curves.times)][..., *index]
         return weighted_quantiles(paths, found.runs.weight, levels)
 
-    def _index(self, policy: PolicyResult, measure: str, epsilon: float | None) -> tuple[int, ...]:
+    def _index(self, policy: PolicyResult, measure: str, epsilon: float | None) -> Any:
         """What picks one number out of the measure's values at a time."""
         policy.curve(measure)
         axis = MEASURES[measure].axis
         require(axis != "arm", f"{measure} has a number for each arm; read it from `to_pandas()`.")
-        return (self.level(epsilon),) if axis and self.counted_one(policy) else ()
+        if axis is None:
+            return ()
+        self.counted_one(policy)
+        return (self.level(epsilon),)
 
     def _one(self, policy: int | str | PolicyResult | None) -> PolicyResult:
         """The policy that a user named, which they need not if there is only one."""

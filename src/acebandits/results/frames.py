@@ -17,6 +17,7 @@ from acebandits.results.policy_result import PolicyResult
 if TYPE_CHECKING:
     import xarray as xr
 
+Columns = dict[str, Any]
 _COLUMNS = ["policy", "measure", "epsilon", "arm", "round", *STATISTICS, "status", "all_time"]
 # What a quantity has one value for, besides policies, runs and times.
 _AXES: dict[str, tuple[str, ...]] = {name: (measure.axis,) for name, measure in MEASURES.items() if measure.axis}
@@ -24,19 +25,21 @@ _AXES |= {"censored": ("epsilon",), "means": ("arm",)}
 
 
 def to_pandas(result: ResultData, table: str) -> pd.DataFrame:
-    makers = {"summary": _summary, "curves": _curves, "runs": _runs}
-    require(table in makers, f"there is no table {table!r}; {suggestion(str(table), makers)}")
-    frame = pd.concat([part for policy in result for part in makers[table](result, policy)], ignore_index=True)
-    return frame if table == "runs" else frame.reindex(columns=_COLUMNS)
+    makers = {"summary": _summary, "curves": _curves}
+    if table == "runs":
+        return pd.concat([_runs(policy) for policy in result], ignore_index=True)
+    require(table in makers, f"there is no table {table!r}; {suggestion(str(table), [*makers, 'runs'])}")
+    parts = [part for policy in result for part in makers[table](result, policy)]
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in _COLUMNS})
 
 
-def _summary(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
+def _summary(result: ResultData, policy: PolicyResult) -> Iterator[Columns]:
     for measure in policy.curves.measures():
         rounds = [result.horizon if measure == "sample_complexity" else result.regret_horizon]
         yield _rows(result, policy, measure, rounds, getattr(policy, measure), policy.status)
 
 
-def _curves(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
+def _curves(result: ResultData, policy: PolicyResult) -> Iterator[Columns]:
     for measure, curve in policy.curves.measures().items():
         yield _rows(result, policy, measure, policy.curves.times[: len(curve.mean)], curve, _curve_status(policy))
 
@@ -48,27 +51,28 @@ def _curve_status(policy: PolicyResult) -> Any:
 
 def _rows(
     result: ResultData, policy: PolicyResult, measure: str, rounds: Any, estimate: Estimate, count_status: Any
-) -> pd.DataFrame:
+) -> Columns:
     """A row for each time, and for each ε or arm."""
-    columns = {"policy": policy.policy, "measure": measure, "round": rounds, "status": "finite", "all_time": None}
-    if axis := MEASURES[measure].axis:
-        labels = _labels(result, policy.epsilons)[axis]
-        columns |= {"round": np.repeat(rounds, len(labels)), axis: np.tile(labels, len(rounds))}
+    text: Columns = {"policy": policy.policy, "measure": measure, "arm": None, "status": "finite", "all_time": None}
     if measure == "sample_complexity":
-        columns["status"] = np.ravel(count_status)
-        columns["all_time"] = [verdict for verdict, _ in policy.outlooks] * len(rounds)
-    return pd.DataFrame(columns | {name: np.ravel(getattr(estimate, name)) for name in STATISTICS})
+        text |= {"status": count_status, "all_time": [verdict for verdict, _ in policy.outlooks]}
+    columns = {name: np.array(value, dtype=object) for name, value in text.items()}
+    columns |= {"epsilon": np.array(math.nan), "round": np.reshape(rounds, (-1, 1))}
+    if axis := MEASURES[measure].axis:
+        columns[axis] = _labels(result, policy.epsilons)[axis]
+    numbers = estimate.stacked().reshape(len(STATISTICS), len(rounds), -1)
+    columns |= zip(STATISTICS, numbers, strict=True)
+    return {name: np.broadcast_to(values, numbers.shape[1:]).ravel() for name, values in columns.items()}
 
 
 def _labels(result: ResultData, epsilons: tuple[float, ...]) -> dict[str, Any]:
     return {"epsilon": np.array(epsilons, dtype=float), "arm": np.array(result.arms, dtype=object)}
 
 
-def _runs(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
+def _runs(policy: PolicyResult) -> pd.DataFrame:
     """A row for each run and ε, or just for each run if there is no ε. An exact result has none."""
     if policy.runs is None:
-        yield pd.DataFrame(columns=["policy", "run", "epsilon", "weight", "rounds", "sample_complexity", "regret"])
-        return
+        return pd.DataFrame(columns=["policy", "run", "epsilon", "weight", "rounds", "sample_complexity", "regret"])
     count, repeats = len(policy.runs), max(len(policy.epsilons), 1)
     columns = {"policy": policy.policy, "run": np.repeat(np.arange(count), repeats)}
     if policy.epsilons:
@@ -78,7 +82,7 @@ def _runs(result: ResultData, policy: PolicyResult) -> Iterator[pd.DataFrame]:
             columns[name] = np.repeat(values, repeats)
         elif _AXES[name] == ("epsilon",) and policy.epsilons:
             columns[name] = values.ravel()
-    yield pd.DataFrame(columns)
+    return pd.DataFrame(columns)
 
 
 def _run_values(policy: PolicyResult) -> dict[str, Any]:

@@ -134,7 +134,7 @@ class Convertible(ResultData):
         claim = f"the bad rounds {self.span} exceed the value with probability at most {delta:g}, {which}"
         if found.runs is None:
             # With no runs to rank, Markov's inequality is all there is. A union bound shares δ out.
-            each = delta / max(np.count_nonzero(~_never_bad(found)), 1) if uniform else delta
+            each = delta / max(int((~_never_bad(found)).sum()), 1) if uniform else delta
             value = np.minimum(self.ace_to_pac(policy, delta=each).high, self.horizon)
             return _guarantee(found, claim, "epsilon", found.epsilons, (value, np.zeros_like(value), value), "bound")
         runs, cut = found.runs, found.cut_short

@@ -296,7 +296,8 @@ def _bound(chart: Chart, epsilons: Floats, limits: Floats, ceiling: float, color
 
 def _thinned(length: int) -> Array:
     """Positions along a curve: few enough to draw, and close together on a linear axis and a logarithmic one."""
-    return np.union1d(np.linspace(1, length, 1000).round(), np.geomspace(1, length, 1000).round()).astype(int) - 1
+    spaced = np.append(np.linspace(1, length, 1000), np.geomspace(1, length, 1000))
+    return np.unique(spaced.round().astype(np.int64) - 1)
 
 
 def dots(index: int) -> dict[str, Any]:
