@@ -7,6 +7,7 @@ import pytest
 
 import acebandits as ace
 from acebandits.policies.catalogue import as_policy
+from acebandits.policies.settings import Setting
 from acebandits.theory.finiteness import finiteness
 
 RATINGS = ace.Bandit([ace.Discrete([1, 5], [4, 6]), ace.Discrete([1, 5], [6, 4])])
@@ -47,6 +48,22 @@ def test_the_width_of_the_range_is_the_default_sd():
 def test_a_value_out_of_range_is_refused(policy):
     with pytest.raises(ace.InputError, match="give a"):
         as_policy(policy)
+
+
+def test_a_subclass_keeps_its_parents_limits_unless_it_sets_its_own():
+    class Warmer(ace.Softmax):
+        temperature = None
+
+    class Signed(ace.UCB1):
+        c = -1.0
+
+        def check(self):
+            self.expect("c", self.c < 0, "below 0")
+
+    assert Warmer().suited_to(Setting(2, scale=4)).temperature == 0.4
+    assert Signed().c == -1
+    with pytest.raises(ace.InputError, match="Warmer's temperature is -1"):
+        Warmer(temperature=-1)
 
 
 class SwitchesHalfway(ace.Policy):

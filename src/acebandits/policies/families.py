@@ -15,7 +15,7 @@ from acebandits.maths.divergence import (
     poisson_upper_bound,
 )
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import Setting
+from acebandits.policies.settings import Setting, parameter
 
 BERNOULLI, GAUSSIAN, POISSON, EXPONENTIAL = range(4)
 _NUMBERS = {"gaussian": GAUSSIAN, "poisson": POISSON, "exponential": EXPONENTIAL}
@@ -28,11 +28,10 @@ class KnownFamily(Policy):
     """
 
     family: Literal["auto", "bernoulli", "gaussian", "poisson", "exponential"] = "auto"
-    sd: float | None = None
+    sd: float | None = parameter(None, least=1e-12, most=1e15)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.expect("sd", self.sd is None or 1e-12 <= self.sd <= 1e15, "from 1e-12 to 1e15")
         vars(self).pop("needs_bounded_rewards", None)  # The class's value is that of the default family.
         if self.family_number != BERNOULLI:
             vars(self)["needs_bounded_rewards"] = False

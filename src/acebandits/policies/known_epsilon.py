@@ -5,16 +5,13 @@ from typing import Self
 from acebandits.errors import require
 from acebandits.policies.history import History
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import Setting
+from acebandits.policies.settings import Setting, parameter
 
 
 class KnownEpsilon(Policy):
     """`epsilon` is in the user's units. Left out, it is the measuring level, if there is exactly one."""
 
-    epsilon: float | None = None
-
-    def check(self) -> None:
-        self.expect("epsilon", self.epsilon is None or self.epsilon > 0, "above 0")
+    epsilon: float | None = parameter(None, above=0)
 
     def suited_to(self, setting: Setting) -> Self:
         policy = super().suited_to(setting)

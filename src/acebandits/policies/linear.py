@@ -2,7 +2,7 @@
 
 from acebandits.policies.history import History
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import scratch
+from acebandits.policies.settings import parameter, scratch
 
 
 class LinearPolicy(Policy):
@@ -11,14 +11,10 @@ class LinearPolicy(Policy):
     `sd` is the standard deviation of the noise, in the user's units.
     """
 
-    ridge: float = 1.0
-    sd: float = 1.0
+    ridge: float = parameter(1.0, least=1e-12, most=1e12)
+    sd: float = parameter(1.0, least=1e-12, most=1e15)
     sigma: float = scratch()  # `sd` on the [0, 1] scale.
     prior_pulls: float = scratch()  # The ridge, unless the model has counted it among the pulls that it shows.
-
-    def check(self) -> None:
-        self.expect("ridge", 1e-12 <= self.ridge <= 1e12, "from 1e-12 to 1e12")
-        self.expect("sd", 1e-12 <= self.sd <= 1e15, "from 1e-12 to 1e15")
 
     def start(self, seen: History) -> None:
         self.sigma, self.prior_pulls = self.sd / seen.scale, self.ridge

@@ -3,20 +3,24 @@
 import dataclasses
 import inspect
 import math
+import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from numbers import Real
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from acebandits.errors import finite_number, require, suggestion, whole_number
-from acebandits.policies.settings import Horizon
+from acebandits.jit.fingerprint import is_ours
+from acebandits.policies.settings import Horizon, Setting
 
+Made = TypeVar("Made")
 # Parameters that choose a model. They are no part of the rule, and a user's class may have its own use for the names.
 FORGETTING = ("half_life", "last")
+_RELATIONS = {"least": operator.ge, "most": operator.le, "above": operator.gt, "below": operator.lt}
 
-annotations: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+annotations: Callable[..., dict[str, Any]] = cache(get_type_hints)
 
 
 def chooses_model(policy: Any, name: str) -> bool:
@@ -35,9 +39,40 @@ def parameters(policy: Any) -> dict[str, Any]:
     return {spec.name: getattr(policy, spec.name) for spec in dataclasses.fields(policy) if spec.init}
 
 
+def check_limits(policy: Any) -> None:
+    """A user's class that declares one of our parameters again, and has its own `check`, sets its own limits."""
+    for name, spec in _declared(type(policy)).items():
+        value, limits = getattr(policy, name), spec.metadata["limits"]
+        if value is not None and (is_ours(policy.check) or "limits" in policy.__dataclass_fields__[name].metadata):
+            policy.expect(name, all(_RELATIONS[kind](value, limit) for kind, limit in limits.items()), _worded(limits))
+
+
+def _worded(limits: dict[str, float]) -> str:
+    if limits.keys() == {"least", "most"}:
+        return f"from {limits['least']:g} to {limits['most']:g}"
+    words = {"least": "of at least", "most": "at most"}
+    return " and ".join(f"{words.get(kind, kind)} {limit:g}" for kind, limit in limits.items())
+
+
+def filled_in(policy: Any, setting: Setting) -> dict[str, Any]:
+    """The values that a setting gives to parameters that were left as None."""
+    usual = {name: spec.metadata["usual"] for name, spec in _declared(type(policy)).items()}
+    values = {name: give(setting) for name, give in usual.items() if give and getattr(policy, name) is None}
+    for name, kind in annotations(type(policy), include_extras=True).items():
+        if kind == Horizon and getattr(policy, name) is None:
+            advice = f"write {policy.name}:{name}=100000"
+            require(setting.horizon < math.inf, f"{policy.name} must be told the horizon; {advice}.")
+            values[name] = int(setting.horizon)
+        elif kind == Horizon:
+            policy.expect(name, getattr(policy, name) >= 1, "of at least 1")
+    return values
+
+
 @cache
-def horizons(policy_class: type) -> list[str]:
-    return [name for name, kind in get_type_hints(policy_class, include_extras=True).items() if kind == Horizon]
+def _declared(policy_class: Any) -> dict[str, dataclasses.Field[Any]]:
+    """The fields that came from `parameter`, even if a user's subclass has given one another default."""
+    ours = [cls for cls in reversed(policy_class.__mro__) if is_ours(cls)]
+    return {spec.name: spec for cls in ours for spec in dataclasses.fields(cls) if "limits" in spec.metadata}
 
 
 def arguments(policy_class: type) -> dict[str, Any]:
@@ -49,12 +84,12 @@ def arguments(policy_class: type) -> dict[str, Any]:
     return dict.fromkeys(kept) | named
 
 
-def made(policy_class: type, values: dict[str, Any]) -> Any:
+def made(policy_class: type[Made], values: dict[str, Any]) -> Made:
     """An object from values for its `arguments`."""
     taken = inspect.signature(policy_class).parameters
-    policy = policy_class(**{key: value for key, value in values.items() if key in taken})
+    policy: Any = policy_class(**{key: value for key, value in values.items() if key in taken})
     rest = {key: value for key, value in values.items() if key not in taken and value is not None}
-    return policy.replaced(**rest) if rest else policy
+    return cast(Made, policy.replaced(**rest) if rest else policy)
 
 
 def converted(policy: Any, name: str) -> Any:

@@ -4,7 +4,6 @@ A policy is its parameters and its rule. The rule's methods are compiled, with a
 A `Model` calls them, in simulation, exact recursion and live use alike.
 """
 
-import math
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, SupportsIndex, dataclass_transform
@@ -17,7 +16,7 @@ from acebandits.maths.threshold import exceeds
 from acebandits.policies.custom.adapting import adapted, suits_leaps
 from acebandits.policies.custom.declaring import adopt
 from acebandits.policies.history import History
-from acebandits.policies.parameters import converted, forgetting, horizons, parameters, text_form
+from acebandits.policies.parameters import check_limits, converted, filled_in, forgetting, parameters, text_form
 from acebandits.policies.pickling import packed, unpacked
 from acebandits.policies.settings import Setting, scratch, state
 
@@ -110,7 +109,7 @@ class Policy:
     # Its parameters.
 
     def check(self) -> None:
-        """Refuse bad parameters."""
+        """Refuse bad parameters, beyond the limits that they were declared with."""
 
     def expect(self, parameter: str, condition: bool, allowed: str) -> None:
         require(condition, f"{self.name}'s {parameter} is {getattr(self, parameter)}; give a value {allowed}.")
@@ -141,22 +140,19 @@ class Policy:
                 "leave that out, or use a policy such as beta-thompson or ucb1.",
                 UnsupportedError,
             )
-        self.check()  # A user's own `__init__` has not.
+        check_limits(self)  # A user's own `__init__` has done neither.
+        self.check()
         require(
             setting.bounded or not self.needs_bounded_rewards,
             f"{self.name} needs bounded rewards, and {(*setting.unbounded_families, 'these')[0]} arms have no bounds; "
             "use bounded arms, or a policy such as gaussian-thompson or ucb1.",
             UnsupportedError,
         )
-        arms, policy = setting.arm_count, self
-        self.expect("min_share", not exceeds(self.min_share * arms, 1), f"of at most 1/{arms}")
-        for name in horizons(type(self)):
-            if getattr(self, name) is None:
-                advice = f"write {self.name}:{name}=100000"
-                require(setting.horizon < math.inf, f"{self.name} must be told the horizon; {advice}.")
-                policy = policy.replaced(**{name: int(setting.horizon)})
-            policy.expect(name, getattr(policy, name) >= 1, "of at least 1")
-        return policy
+        self.expect(
+            "min_share", not exceeds(self.min_share * setting.arm_count, 1), f"of at most 1/{setting.arm_count}"
+        )
+        values = filled_in(self, setting)
+        return self.replaced(**values) if values else self
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -175,6 +171,7 @@ class Policy:
         for name, rounds in given.items():
             most = MAX_WINDOW if name == "last" else MAX_HORIZON
             self.expect(name, 1 <= rounds <= most, f"from 1 to {most:,} rounds")
+        check_limits(self)
         self.check()
 
     def __eq__(self, other: object) -> bool:

@@ -1,6 +1,7 @@
-"""What a policy's class declares beside its parameters, and the setting that fills in those left out."""
+"""What a policy's class declares, and the setting that fills in the parameters that are left out."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -10,6 +11,11 @@ from acebandits.limits import MAX_WINDOW
 
 # The type of a parameter that, left as None, is the number of rounds in the run.
 Horizon = Annotated[int | None, "horizon"]
+
+
+def parameter(default: Any, *, usual: Callable[["Setting"], Any] | None = None, **limits: float) -> Any:
+    """Declare a parameter with limits: `least`, `most`, `above` or `below`. None stands for its `usual` value."""
+    return field(default=default, metadata={"limits": limits, "usual": usual})
 
 
 def state(start: Any = 0.0, *, size: int | None = None, shape: Any = ("arms",), init: bool = False) -> Any:
@@ -57,3 +63,7 @@ class Setting:
             sd=max((arm.spread for arm in unbounded), default=None),
             least_reward=min(arm.support[0] for arm in bandit.arms),
         )
+
+
+def a_tenth_of_the_range(setting: Setting) -> float:
+    return setting.scale / 10

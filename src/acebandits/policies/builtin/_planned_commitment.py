@@ -5,18 +5,14 @@ from typing import Self
 from acebandits.limits import MAX_HORIZON
 from acebandits.policies.builtin.explore_then_commit import ExploreThenCommit
 from acebandits.policies.known_noise import KnownNoise
-from acebandits.policies.settings import Horizon, Setting
+from acebandits.policies.settings import Horizon, Setting, parameter
 
 
 class PlannedCommitment(KnownNoise, ExploreThenCommit):
     """Give `planned_pulls`. `horizon` is the run's unless given, and `m` is worked out unless given."""
 
-    m: int | None = None  # type: ignore[assignment]
-    horizon: Horizon = None
-
-    def check(self) -> None:
-        self.expect("m", self.m is None or self.m >= 1, "of at least 1")
-        self.expect("horizon", self.horizon is None or self.horizon >= 1, "of at least 1")
+    m: int | None = parameter(None, least=1)  # type: ignore[assignment]
+    horizon: Horizon = parameter(None, least=1)
 
     def planned_pulls(self, horizon: int, sigma: float, scale: float) -> int:
         """m, for a σ on the [0, 1] scale."""

@@ -1,4 +1,5 @@
 from acebandits.policies.posterior import BetaPosterior
+from acebandits.policies.settings import parameter
 
 
 class BetaThompson(BetaPosterior):
@@ -12,12 +13,8 @@ class BetaThompson(BetaPosterior):
     guarantee = "U-ACE"
     monotone = True
 
-    alpha: float = 1.0
-    beta: float = 1.0
-
-    def check(self) -> None:
-        self.expect("alpha", self.alpha >= 1e-6, "of at least 1e-6")
-        self.expect("beta", self.beta >= 1e-6, "of at least 1e-6")
+    alpha: float = parameter(1.0, least=1e-6)
+    beta: float = parameter(1.0, least=1e-6)
 
     def posterior(self, pulls: float, total: float, squares: float) -> tuple[float, float]:
         return self.alpha + max(total, 0.0), self.beta + max(pulls - total, 0.0)

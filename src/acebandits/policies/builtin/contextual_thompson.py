@@ -2,6 +2,7 @@ import math
 
 from acebandits.policies.builtin.normal_thompson import OUT_OF_REACH
 from acebandits.policies.posterior import NormalPosterior
+from acebandits.policies.settings import parameter
 
 
 class ContextualThompson(NormalPosterior):
@@ -13,12 +14,8 @@ class ContextualThompson(NormalPosterior):
 
     name = "contextual-thompson"
 
-    optimism: float = 0.75
-    spread: float = 0.5
-
-    def check(self) -> None:
-        self.expect("optimism", 0 <= self.optimism <= 1e3, "from 0 to 1000")
-        self.expect("spread", 1e-3 <= self.spread <= 1e3, "from 0.001 to 1000")
+    optimism: float = parameter(0.75, least=0, most=1e3)
+    spread: float = parameter(0.5, least=1e-3, most=1e3)
 
     def has_memory(self) -> bool:
         return True

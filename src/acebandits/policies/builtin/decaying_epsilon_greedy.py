@@ -1,9 +1,7 @@
-from typing import Self
-
 from acebandits.jit.compiler import inlined
 from acebandits.policies.history import History
 from acebandits.policies.index import IndexPolicy
-from acebandits.policies.settings import Setting, scratch
+from acebandits.policies.settings import a_tenth_of_the_range, parameter, scratch
 
 
 class DecayingEpsilonGreedy(IndexPolicy):
@@ -19,16 +17,9 @@ class DecayingEpsilonGreedy(IndexPolicy):
     probed = True
     unpulled_index = 0.0
 
-    c: float = 0.2
-    d: float | None = None
+    c: float = parameter(0.2, above=0)
+    d: float | None = parameter(None, above=0, usual=a_tenth_of_the_range)
     uniform_rounds: float = scratch()
-
-    def check(self) -> None:
-        self.expect("c", self.c > 0, "above 0")
-        self.expect("d", self.d is None or self.d > 0, "above 0")
-
-    def suited_to(self, setting: Setting) -> Self:
-        return super().suited_to(setting).replaced(d=self.d or setting.scale / 10)
 
     def start(self, seen: History) -> None:
         self.uniform_rounds = self.c * seen.arm_count * (seen.scale / (self.d or 0.0)) ** 2

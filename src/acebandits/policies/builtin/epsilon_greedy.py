@@ -1,5 +1,6 @@
 from acebandits.policies.history import History
 from acebandits.policies.index import IndexPolicy
+from acebandits.policies.settings import parameter
 
 
 class EpsilonGreedy(IndexPolicy):
@@ -13,10 +14,7 @@ class EpsilonGreedy(IndexPolicy):
     monotone = True
     unpulled_index = 0.0
 
-    rate: float = 0.1
-
-    def check(self) -> None:
-        self.expect("rate", 0 <= self.rate <= 1, "from 0 to 1")
+    rate: float = parameter(0.1, least=0, most=1)
 
     def index(self, mean: float, pulls: float, t: float) -> float:
         return mean

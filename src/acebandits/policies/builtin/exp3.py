@@ -1,5 +1,4 @@
 import math
-from typing import Self
 
 from acebandits.jit import rows
 from acebandits.jit.arrays import Floats
@@ -7,7 +6,12 @@ from acebandits.jit.compiler import inlined
 from acebandits.maths.simplex import exponentiate
 from acebandits.policies.history import History
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import Setting, state
+from acebandits.policies.settings import Setting, parameter, state
+
+
+def _tuned_gamma(setting: Setting) -> float:
+    tuned = math.sqrt(setting.arm_count * math.log(setting.arm_count) / ((math.e - 1) * setting.horizon))
+    return float(f"{min(1.0, tuned):.3g}") or 0.1
 
 
 class EXP3(Policy):
@@ -22,16 +26,8 @@ class EXP3(Policy):
     needs_bounded_rewards = True
     strides = True
 
-    gamma: float | None = None
+    gamma: float | None = parameter(None, above=0, most=1, usual=_tuned_gamma)
     estimates: Floats = state()  # Less the largest, so that an arm added later starts level with the leader.
-
-    def check(self) -> None:
-        self.expect("gamma", self.gamma is None or 0 < self.gamma <= 1, "above 0 and at most 1")
-
-    def suited_to(self, setting: Setting) -> Self:
-        arms = setting.arm_count
-        tuned = min(1.0, math.sqrt(arms * math.log(arms) / ((math.e - 1) * setting.horizon)))
-        return super().suited_to(setting).replaced(gamma=self.gamma or float(f"{tuned:.3g}") or 0.1)
 
     @inlined
     def distribution(self, seen: History, out: Floats) -> None:

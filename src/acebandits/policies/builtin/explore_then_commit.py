@@ -1,5 +1,6 @@
 from acebandits.policies.elimination import EliminationPolicy
 from acebandits.policies.history import History
+from acebandits.policies.settings import parameter
 
 
 class ExploreThenCommit(EliminationPolicy):
@@ -11,10 +12,7 @@ class ExploreThenCommit(EliminationPolicy):
     name = "explore-then-commit"
     guarantee = "neither"
 
-    m: int = 100
-
-    def check(self) -> None:
-        self.expect("m", self.m >= 1, "of at least 1")
+    m: int = parameter(100, least=1)
 
     def last_epoch(self, seen: History) -> float:
         return float(self.m)

@@ -2,7 +2,7 @@ from math import sqrt
 
 from acebandits.policies.history import History
 from acebandits.policies.posterior import NormalPosterior
-from acebandits.policies.settings import scratch
+from acebandits.policies.settings import parameter, scratch
 
 
 class GaussianThompson(NormalPosterior):
@@ -16,11 +16,8 @@ class GaussianThompson(NormalPosterior):
     guarantee = "U-ACE"
     monotone = True
 
-    sd: float | None = None
+    sd: float | None = parameter(None, least=1e-12, most=1e15)
     rescaled_sd: float = scratch()
-
-    def check(self) -> None:
-        self.expect("sd", self.sd is None or 1e-12 <= self.sd <= 1e15, "from 1e-12 to 1e15")
 
     def start(self, seen: History) -> None:
         self.rescaled_sd = (self.sd or 0.0) / seen.scale

@@ -4,7 +4,7 @@ from acebandits.jit.compiler import inlined
 from acebandits.maths.simplex import exponentiate
 from acebandits.policies.history import History
 from acebandits.policies.policy import Policy
-from acebandits.policies.settings import scratch, state
+from acebandits.policies.settings import parameter, scratch, state
 
 
 class GradientBandit(Policy):
@@ -17,15 +17,12 @@ class GradientBandit(Policy):
     name = "gradient-bandit"
     strides = True
 
-    step: float = 0.1
+    step: float = parameter(0.1, above=0, most=1e6)
     preferences: Floats = state()
     # The feedback since the last step.
     new_pulls: Floats = state()
     new_sums: Floats = state()
     weights: Floats = scratch()
-
-    def check(self) -> None:
-        self.expect("step", 0 < self.step <= 1e6, "above 0 and at most 1e6")
 
     def start(self, seen: History) -> None:
         exponentiate(self.preferences, 1.0, self.weights)

@@ -3,6 +3,7 @@ import math
 from acebandits.jit.compiler import inlined
 from acebandits.policies.families import KnownFamily, upper_bound
 from acebandits.policies.index import IndexPolicy
+from acebandits.policies.settings import parameter
 
 
 class KLUCB(KnownFamily, IndexPolicy):
@@ -17,10 +18,7 @@ class KLUCB(KnownFamily, IndexPolicy):
     needs_bounded_rewards = True
     monotone = True
 
-    c: float = 0.0
-
-    def check(self) -> None:
-        self.expect("c", 0 <= self.c <= 100, "from 0 to 100")
+    c: float = parameter(0.0, least=0, most=100)
 
     def index(self, mean: float, pulls: float, t: float) -> float:
         return upper_bound(self, mean, confidence_level(t, self.c) / pulls)

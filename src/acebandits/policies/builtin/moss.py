@@ -1,8 +1,11 @@
 from math import inf, log, sqrt
-from typing import Self
 
 from acebandits.policies.index import IndexPolicy
-from acebandits.policies.settings import Setting
+from acebandits.policies.settings import Setting, parameter
+
+
+def _last_round(setting: Setting) -> int | None:
+    return int(setting.horizon) if setting.horizon < inf else None
 
 
 class MOSS(IndexPolicy):
@@ -16,14 +19,7 @@ class MOSS(IndexPolicy):
     guarantee = "neither"
     monotone = True
 
-    horizon: int | None = None
-
-    def check(self) -> None:
-        self.expect("horizon", self.horizon is None or self.horizon >= 1, "of at least 1")
-
-    def suited_to(self, setting: Setting) -> Self:
-        known = int(setting.horizon) if setting.horizon < inf else None
-        return super().suited_to(setting).replaced(horizon=self.horizon or known)
+    horizon: int | None = parameter(None, least=1, usual=_last_round)
 
     def index(self, mean: float, pulls: float, t: float) -> float:
         even_share = (self.horizon or t) / len(self.scores)

@@ -1,7 +1,5 @@
-from typing import Self
-
 from acebandits.policies.history import History
-from acebandits.policies.settings import Setting, scratch
+from acebandits.policies.settings import a_tenth_of_the_range, parameter, scratch
 from acebandits.policies.weights import WeightsPolicy
 
 
@@ -15,14 +13,8 @@ class Softmax(WeightsPolicy):
     name = "softmax"
     monotone = True
 
-    temperature: float | None = None
+    temperature: float | None = parameter(None, least=1e-100, usual=a_tenth_of_the_range)
     coldness: float = scratch()
-
-    def check(self) -> None:
-        self.expect("temperature", self.temperature is None or self.temperature >= 1e-100, "above 0")
-
-    def suited_to(self, setting: Setting) -> Self:
-        return super().suited_to(setting).replaced(temperature=self.temperature or setting.scale / 10)
 
     def start(self, seen: History) -> None:
         self.coldness = seen.scale / (self.temperature or 0.0)

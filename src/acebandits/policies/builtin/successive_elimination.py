@@ -3,6 +3,7 @@ from math import log, sqrt
 from acebandits.policies.elimination import EliminationPolicy
 from acebandits.policies.history import History
 from acebandits.policies.known_noise import KnownNoise
+from acebandits.policies.settings import parameter
 
 
 class SuccessiveElimination(KnownNoise, EliminationPolicy):
@@ -16,10 +17,7 @@ class SuccessiveElimination(KnownNoise, EliminationPolicy):
     name = "successive-elimination"
     guarantee = "neither"
 
-    delta: float = 0.05
-
-    def check(self) -> None:
-        self.expect("delta", 0 < self.delta < 1, "between 0 and 1")
+    delta: float = parameter(0.05, above=0, below=1)
 
     def margin(self, seen: History, epoch: float) -> float:
         return 2 * self.noise(seen) * sqrt(2 * log(2 * seen.arm_count * epoch * (epoch + 1) / self.delta) / epoch)

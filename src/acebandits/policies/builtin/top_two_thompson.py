@@ -6,7 +6,7 @@ from acebandits.maths.challengers import log_challenger_probabilities
 from acebandits.maths.simplex import exponentiate
 from acebandits.policies.history import History
 from acebandits.policies.posterior import BetaPosterior
-from acebandits.policies.settings import scratch
+from acebandits.policies.settings import parameter, scratch
 
 
 class TopTwoThompson(BetaPosterior):
@@ -19,12 +19,9 @@ class TopTwoThompson(BetaPosterior):
 
     name = "top-two-thompson"
 
-    beta: float = 0.5
+    beta: float = parameter(0.5, above=0, most=1)
     challengers: Floats = scratch()
     spare: Floats = scratch()
-
-    def check(self) -> None:
-        self.expect("beta", 0 < self.beta <= 1, "above 0 and at most 1")
 
     @inlined
     def refresh(self, seen: History, arm: int) -> None:

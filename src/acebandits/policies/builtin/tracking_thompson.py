@@ -5,7 +5,7 @@ from acebandits.errors import require
 from acebandits.limits import MAX_TRACKED_ARMS
 from acebandits.policies.history import History
 from acebandits.policies.posterior import NormalPosterior
-from acebandits.policies.settings import Setting
+from acebandits.policies.settings import Setting, parameter
 
 # Half of the traffic is still split evenly after this many conversions, if the arms are close.
 OPENING = 85.0
@@ -24,10 +24,7 @@ class TrackingThompson(NormalPosterior):
     needs_bounded_rewards = True
     probed = False  # Its model keeps π_t from one update of the filters to the next.
 
-    floor: float = 0.05
-
-    def check(self) -> None:
-        self.expect("floor", 0 <= self.floor <= 1, "from 0 to 1")
+    floor: float = parameter(0.05, least=0, most=1)
 
     def suited_to(self, setting: Setting) -> Self:
         require(

@@ -1,9 +1,8 @@
 import math
-from typing import Self
 
 from acebandits.errors import require
 from acebandits.policies.builtin._planned_commitment import PlannedCommitment
-from acebandits.policies.settings import Setting
+from acebandits.policies.settings import a_tenth_of_the_range, parameter
 
 
 class TunedExploreThenCommit(PlannedCommitment):
@@ -15,16 +14,7 @@ class TunedExploreThenCommit(PlannedCommitment):
 
     name = "tuned-explore-then-commit"
 
-    gap: float | None = None
-
-    def check(self) -> None:
-        super().check()
-        self.expect("gap", self.gap is None or self.gap > 0, "above 0")
-
-    def suited_to(self, setting: Setting) -> Self:
-        if self.gap is None:
-            return self.replaced(gap=setting.scale / 10).suited_to(setting)
-        return super().suited_to(setting)
+    gap: float | None = parameter(None, above=0, usual=a_tenth_of_the_range)
 
     def planned_pulls(self, horizon: int, sigma: float, scale: float) -> int:
         return m_for_gap((self.gap or 0.0) / scale, horizon, sigma)

@@ -1,6 +1,7 @@
 from math import log, sqrt
 
 from acebandits.policies.index import RadiusPolicy
+from acebandits.policies.settings import parameter
 
 
 class UCB1(RadiusPolicy):
@@ -12,10 +13,7 @@ class UCB1(RadiusPolicy):
     name = "ucb1"
     guarantee = "neither"
 
-    c: float = 2.0
-
-    def check(self) -> None:
-        self.expect("c", 0 <= self.c <= 1e6, "from 0 to 1e6")
+    c: float = parameter(2.0, least=0, most=1e6)
 
     def level(self, t: float) -> float:
         return sqrt(self.c * log(t))

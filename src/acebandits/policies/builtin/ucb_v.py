@@ -4,6 +4,7 @@ from acebandits.jit import rows
 from acebandits.jit.compiler import inlined
 from acebandits.policies.history import History
 from acebandits.policies.index import IndexPolicy, put_unpulled_first
+from acebandits.policies.settings import parameter
 
 
 class UCBV(IndexPolicy):
@@ -17,12 +18,8 @@ class UCBV(IndexPolicy):
     guarantee = "neither"
     needs_bounded_rewards = True
 
-    zeta: float = 1.2
-    c: float = 1.0
-
-    def check(self) -> None:
-        self.expect("zeta", self.zeta > 0, "above 0")
-        self.expect("c", self.c > 0, "above 0")
+    zeta: float = parameter(1.2, above=0)
+    c: float = parameter(1.0, above=0)
 
     @inlined
     def bound(self, pulls: float, total: float, squares: float, level: float) -> float:
