@@ -209,7 +209,7 @@ def test_a_request_names_no_file_or_class(server, tmp_path):
         ("decisions", '{"available": ["z"]}', 404, "no arm 'z'"),
         ("decisions", json.dumps({"available": ["a"] * 3001}), 413, "3000"),
         ("decisions", "[" * 5000, 400, "JSON"),
-        ("decisions/batch", json.dumps({"count": MAX_REQUEST_BATCH + 1}), 413, "1,000"),
+        ("decisions/batch", json.dumps({"count": MAX_REQUEST_BATCH + 1}), 413, "1000"),
         ("decisions/batch", json.dumps({"units": [1] * (MAX_REQUEST_BATCH + 1)}), 413, "1000"),
     ],
     ids=lambda value: str(value)[:20],

@@ -17,6 +17,7 @@ import pytest
 from serving import Server
 
 import acebandits as ace
+from acebandits.service.console.sessions import is_valid, new_pass
 from acebandits.service.handles import Handles
 from acebandits.service.keys import ADMIN, CLIENT, find_keys
 from acebandits.service.server import run
@@ -37,10 +38,9 @@ def test_keys_are_made_once_and_kept_private(tmp_path, monkeypatch):
         monkeypatch.setenv(CLIENT, given)
         with pytest.raises(ace.InputError, match=message):
             find_keys(str(tmp_path / "shop.db"), is_public=True)
-    assert keys.honours("link", keys.new_pass("link", 60))
-    assert not any(
-        [keys.honours("session", keys.new_pass("link", 60)), keys.honours("link", keys.new_pass("link", -1))]
-    )
+    link, expired = new_pass(keys, "link", 60), new_pass(keys, "link", -1)
+    assert is_valid(keys, "link", link)
+    assert not any([is_valid(keys, "session", link), is_valid(keys, "link", expired)])
 
 
 def test_a_policy_that_cannot_be_loaded_stops_the_start(tmp_path):

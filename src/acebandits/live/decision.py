@@ -55,8 +55,7 @@ class Decision:
         return {name: 0.0 if math.isnan(share) else share for name, share in pairs}
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("id", "arm", "value", "probability", "probabilities", "is_stand_in")
-        return {name: getattr(self, name) for name in fields}
+        return as_dicts([self])[0]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Decision) and self.to_dict() == other.to_dict()
@@ -71,6 +70,17 @@ class Decision:
 class StandIn(Decision):
     __slots__ = ()
     is_stand_in = True
+
+
+def as_dicts(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
+    """Consecutive decisions with the same probabilities share one dict of them, as there may be thousands of arms."""
+    dicts, shared = [], None
+    for each in decisions:
+        if each._propensities is not shared:
+            shared, probabilities = each._propensities, each.probabilities
+        chosen = {"id": each.id, "arm": each.arm, "value": each.value, "probability": probabilities[each.arm]}
+        dicts.append(chosen | {"probabilities": probabilities, "is_stand_in": each.is_stand_in})
+    return dicts
 
 
 def arm_value(values: dict[str, str], name: str) -> Any:

@@ -39,6 +39,11 @@ class Experiments:
         with directory.opened(database, create=create) as opened:
             self.database = opened  # `Experiment.create` and `open` take this too, and then share its connections.
 
+    def __contains__(self, name: str) -> bool:
+        name = as_text(name, "the experiment's name")
+        with self.database.transaction(write=False) as connection:
+            return bool(connection.execute("SELECT 1 FROM acebandits_experiments WHERE name = ?", name))
+
     def list(self) -> list[Summary]:
         """The newest first."""
         with self.database.transaction(write=False) as connection:
@@ -51,7 +56,7 @@ class Experiments:
             f"SELECT name FROM {directory.EXISTING} AND (state LIKE ? OR state LIKE ? OR id IN "
             "(SELECT experiment FROM acebandits_decisions WHERE unit IS NOT NULL AND unit = ?))"
         )
-        ended = ('%"state": "stopped"%', '%"state": "rolled out"%')  # Parsing every state would take far longer.
+        ended = ('{"state": "stopped"%', '{"state": "rolled out"%')  # Parsing every state would take far longer.
         with self.database.transaction(write=False) as connection:
             return [name for (name,) in connection.execute(query, *ended, *unit_names([unit]))]
 

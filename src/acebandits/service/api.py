@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
 
-from acebandits.errors import LimitError, NotFoundError, brief, require, suggestion, whole_number
-from acebandits.limits import MAX_REQUEST_BATCH
+from acebandits.errors import NotFoundError, brief, require, suggestion
+from acebandits.live.decision import as_dicts
 from acebandits.live.experiment import Experiment
 from acebandits.policies.catalogue import is_builtin
 from acebandits.policies.naming import names
@@ -18,15 +18,22 @@ from acebandits.service import bodies
 from acebandits.service.endpoints import Endpoints, Service
 from acebandits.service.handles import Handles
 
-routes = Endpoints()
+probes, routes = Endpoints(), Endpoints()
 ALL = "/v1/experiments"
 ONE = ALL + "/{name}"
 
 
-@routes.at("GET", "/ping", role="anyone")
+@probes.at("GET", "/ping", role="anyone")
 async def ping(service: Service) -> Any:
     """Say that the server is running, without asking the database."""
     return {}
+
+
+@probes.at("GET", "/health", role="anyone")
+async def health(service: Service) -> Any:
+    """Say whether the database can be reached: 200 if so, and 503 if not."""
+    await asyncio.to_thread(service.experiments.database.check)
+    return {"status": "ready"}
 
 
 @routes.at("POST", f"{ONE}/decisions", role="client", given=bodies.Choice, answer=bodies.Decided)
@@ -48,12 +55,11 @@ async def observe(service: Service, name: str, given: bodies.OneReward) -> Any:
 @routes.at("POST", f"{ONE}/decisions/batch", role="client", given=bodies.Choices, answer=bodies.Decisions)
 async def choose_many(service: Service, name: str, given: bodies.Choices) -> Any:
     """Make a decision for each unit, or a number of decisions: all or none."""
-    count = len(given.contexts) if given.contexts and (given.count, given.units) == (None, None) else given.count
+    count = given.count
+    if count is None and given.units is None and given.contexts:
+        count = len(given.contexts)
     require((count is None) != (given.units is None), "give either a count or units.")
-    require(
-        (count or 0) <= MAX_REQUEST_BATCH, f"the count is too large; the limit is {MAX_REQUEST_BATCH:,}.", LimitError
-    )
-    units: Sequence[Any] = given.units or (None,) * whole_number(count or 0, "the count", 0, MAX_REQUEST_BATCH)
+    units: Sequence[Any] = given.units or (None,) * (count or 0)
     contexts = [None] * len(units) if given.contexts is None else given.contexts
     require(len(contexts) == len(units), "give one context for each decision.")
     visitors = list(zip(units, contexts, strict=True))
@@ -65,13 +71,6 @@ async def observe_many(service: Service, name: str, given: bodies.Rewards) -> An
     """Report several rewards: all or none. Those of units with no decision are passed over, and listed by index."""
     are_new = await _observed(service, name, given.rewards, given.skip_late)
     return {"new": are_new.count(True), "unknown": [index for index, new in enumerate(are_new) if new is None]}
-
-
-@routes.at("GET", "/health", role="anyone")
-async def health(service: Service) -> Any:
-    """Say whether the database can be reached: 200 if so, and 503 if not."""
-    await asyncio.to_thread(service.experiments.database.check)
-    return {"status": "ready"}
 
 
 @routes.at("GET", ALL)
@@ -175,8 +174,7 @@ def _delete(handles: Handles, name: str) -> None:
 def _decisions(experiment: Experiment, visitors: list[Any], has_units: bool, available: Any) -> list[dict[str, Any]]:
     """Each visitor is a unit and a context."""
     units, contexts = [unit for unit, _ in visitors], [context for _, context in visitors]
-    decisions = experiment.choose_many(units=units if has_units else None, available=available, contexts=contexts)
-    return [decision.to_dict() for decision in decisions]
+    return as_dicts(experiment.choose_many(units=units if has_units else None, available=available, contexts=contexts))
 
 
 async def _observed(service: Service, name: str, sent: Sequence[bodies.Reward], skip_late: bool) -> Any:

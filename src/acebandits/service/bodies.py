@@ -29,7 +29,7 @@ class Choice(Body):
 class Choices(Body):
     units: Annotated[list[Label], _BATCH] | None = None
     """The visitors."""
-    count: int | None = None
+    count: Annotated[int, Field(ge=0, le=MAX_REQUEST_BATCH)] | None = None
     """In place of units, the number of decisions to make."""
     contexts: Annotated[list[dict[str, Any] | None], _BATCH] | None = None
     """The features of each visitor, if the experiment has any."""

@@ -46,11 +46,15 @@ class Handles:
             return work(self.get(name), *arguments)
 
     def _opened(self, name: str) -> Experiment:
+        with suppress(NotFoundError):  # The library would suggest other names, which a client must not learn.
+            if name in self.experiments:
+                return self._with_its_policy(name)
+        message = f"there is no experiment {brief(name)!r}; check its name, or create it."
+        raise RefusalError(404, "not_found", message, "FLAG_NOT_FOUND")
+
+    def _with_its_policy(self, name: str) -> Experiment:
         try:
             return Experiment.open(self.database, name=name)
-        except NotFoundError:  # The library's message suggests other names, which a client must not learn.
-            message = f"there is no experiment {brief(name)!r}; check its name, or create it."
-            raise RefusalError(404, "not_found", message, "FLAG_NOT_FOUND") from None
         except UnsupportedError:
             for policy in self._policies:
                 with suppress(InputError):

@@ -1,11 +1,10 @@
-"""The two keys, and the passes that the console signs with one of them."""
+"""The two keys, and where they are kept."""
 
 import hashlib
 import hmac
 import os
 import secrets
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,22 +28,6 @@ class Keys:
         if hmac.compare_digest(key, self.client.encode()):
             return "client"
         return "admin" if hmac.compare_digest(key, self.admin.encode()) else "anyone"
-
-    def signature(self, *parts: str) -> str:
-        return hmac.new(self.admin.encode(), "\n".join(parts).encode(), "sha256").hexdigest()
-
-    def new_pass(self, purpose: str, seconds: int) -> str:
-        """It needs no storage, so every worker honours it, and a change of the admin key ends it."""
-        terms = f"{int(time.time()) + seconds}-{secrets.token_hex(8)}"
-        return f"{terms}-{self.signature(purpose, terms)}"
-
-    def honours(self, purpose: str, given: str) -> bool:
-        terms, _, signature = given.rpartition("-")
-        return same(signature, self.signature(purpose, terms)) and time.time() < int(terms.partition("-")[0])
-
-
-def same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(), secret.encode())
 
 
 def find_keys(database: str, *, is_public: bool) -> Keys:

@@ -1,6 +1,6 @@
 """The OpenAPI description of the routes, and a page that shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.metadata import version
 from inspect import getdoc
 from typing import Any
@@ -14,7 +14,7 @@ from acebandits.service import api, ofrep
 from acebandits.service.bodies import Refusal
 from acebandits.service.endpoints import Endpoint, plain_error
 
-ENDPOINTS: Sequence[Endpoint] = [api.routes[0], *ofrep.routes, *api.routes[1:]]
+ENDPOINTS = [*api.probes, *ofrep.routes, *api.routes]  # Routes are tried in order, so the busiest come early.
 _SUMMARY = (
     "Send a key as Authorization: Bearer KEY. The client key may choose and report, and the admin key may do all. "
     f"A body may have {MAX_REQUEST_BYTES:,} bytes, and a batch {MAX_REQUEST_BATCH:,} items."

@@ -52,4 +52,4 @@ def explained(error: ValidationError) -> InputError:
     message = f"{place}: {first['msg'][0].lower()}{first['msg'][1:]}."
     if first["type"] == "json_invalid":
         return RefusalError(400, "invalid", message, "PARSE_ERROR")
-    return LimitError(message) if first["type"] == "too_long" else InputError(message)
+    return LimitError(message) if first["type"] in ("too_long", "less_than_equal") else InputError(message)

@@ -53,7 +53,7 @@ class Writer:
     async def _commit_all(self) -> None:
         while self._waiting:
             waiting, self._waiting = self._waiting, defaultdict(dict)
-            batches = [Batch(*key, list(requests.values())) for key, requests in waiting.items()]
+            batches = [Batch(name, work, options, [*each.values()]) for (name, work, options), each in waiting.items()]
             try:
                 outcomes = await self.process.run(commit, batches)
             except Exception as error:

@@ -19,7 +19,8 @@ class Connection:
     def __init__(self, pooled: sa.PoolProxiedConnection) -> None:
         self.pooled = pooled
         self.driver: Any = pooled.driver_connection
-        self._cursor, self._is_sqlite = self.driver.cursor(), isinstance(self.driver, sqlite3.Connection)
+        self._cursor: Any = pooled.cursor()
+        self._is_sqlite = isinstance(self.driver, sqlite3.Connection)
 
     def execute(self, sql: str, *parameters: Any) -> list[Row]:
         self._cursor.execute(self._native(sql), parameters)

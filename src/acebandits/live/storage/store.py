@@ -125,4 +125,5 @@ class Store:
 
 
 def snapshot(core: Core) -> dict[str, Any]:
-    return {"format": FORMAT, **core.to_dict()}
+    """The key "state" comes first, so that SQL can find the ended experiments without reading the rest."""
+    return {"state": core.serving.state, "format": FORMAT, **core.to_dict()}

@@ -36,7 +36,7 @@ _MAIN_SETTINGS = ("window", "cap", "planned")
 async def follow_link(service: Service, visit: Visit) -> Response | str:
     if not visit["pass"]:
         return visit.render("sign_in.html")
-    if not service.keys.honours("link", visit["pass"]):
+    if not sessions.is_valid(service.keys, "link", visit["pass"]):
         raise RefusalError(401, "no_key", "that link has expired; give the admin key.")
     return sessions.signed_in(service.keys, visit.origin)
 
