@@ -181,6 +181,23 @@ def test_the_status_gives_the_leader_in_each_segment(policy):
     assert policy is None or "'b' beats it in 'device: desktop'" in " ".join(str(status).split())
 
 
+def test_many_segments_of_many_arms_are_compared_by_their_means():
+    agent = ace.Agent("uniform", range(30), features={"shop": list(range(44))}, seed=1)
+    for arm_count in (30, 31):  # The second has too many pairs.
+        made = agent.choose_many(contexts=[{"shop": 3}] * 3000)
+        agent.observe_many([each.id for each in made], [each.arm == "7" for each in made])
+        (segment,) = ace.Agent.from_dict(agent.to_dict()).status().segments
+        assert (segment.leader, segment.status.assumes_steady_rates) == ("7", arm_count == 31)
+        agent.add_arm(arm_count)
+    assert segment.decisions == 6000
+
+
+def test_a_batch_whose_probabilities_would_fill_memory_is_refused():
+    agent = ace.Agent(arms=range(2500), features=FEATURES)
+    with pytest.raises(ace.LimitError, match="at most 100,000 decisions"):
+        agent.choose_many(100_001)
+
+
 def test_the_command_line(cli, tmp_path):
     path = tmp_path / "test.db"
     created = cli("live", "create", path, "--arm", "a", "--arm", "b", "--features", json.dumps(FEATURES))

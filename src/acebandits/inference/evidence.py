@@ -33,14 +33,14 @@ FIELDS = len(_SAVED_AS)
 FORCED_SHARE = 0.25
 
 
-def empty(arms: int) -> Array:
-    """The evidence before any decision. Past `MAX_PAIRED_ARMS` it has plain totals only."""
-    return np.zeros((arms, 1 + arms if arms <= MAX_PAIRED_ARMS else 1, FIELDS))
+def empty(arms: int, most_paired: float = MAX_PAIRED_ARMS) -> Array:
+    """The evidence before any decision. Past `most_paired` arms it has plain totals only."""
+    return np.zeros((arms, 1 + arms if arms <= most_paired else 1, FIELDS))
 
 
-def widened(evidence: Array, arms: int) -> Array:
+def widened(evidence: Array, arms: int, most_paired: float = MAX_PAIRED_ARMS) -> Array:
     """The same evidence, after new arms have brought the number up to `arms`."""
-    wider = empty(arms)
+    wider = empty(arms, most_paired)
     kept = min(evidence.shape[1], wider.shape[1])
     wider[: len(evidence), :kept] = evidence[:, :kept]
     return wider
@@ -96,11 +96,7 @@ def to_dict(evidence: Array) -> dict[str, Any]:
 
 
 def from_dict(saved: dict[str, Any]) -> Array:
-    evidence = empty(len(saved["pulls"]))
-    if len(evidence):
-        for field, name in enumerate(_SAVED_AS):
-            evidence[..., field] = saved[name]
-    return evidence
+    return np.stack([saved[name] for name in _SAVED_AS], axis=-1, dtype=float) if saved["pulls"] else empty(0)
 
 
 def amounts(rewards: Array) -> Array:
@@ -110,12 +106,12 @@ def amounts(rewards: Array) -> Array:
     return np.array([np.ones(len(rewards)), known, values, values**2])
 
 
-def of_decisions(arms: Array, probabilities: Array, added: Array) -> Array:
+def of_decisions(arms: Array, probabilities: Array, added: Array, most_paired: float = MAX_PAIRED_ARMS) -> Array:
     """The evidence of decisions: the arm, a row of probabilities and a column of `amounts` for each.
 
     Those with the same arm and probabilities may be given as one. An unavailable arm has probability 0.
     """
-    weights = _weights(probabilities[np.arange(len(arms)), arms, None], probabilities)
+    weights = _weights(probabilities[np.arange(len(arms)), arms, None], probabilities, most_paired)
     return of_weights(probabilities.shape[1], arms, weights, np.count_nonzero(probabilities, axis=1) == 1, added)
 
 
@@ -137,9 +133,9 @@ def of_groups(probabilities: Array, pulls: Array, sums: Array, squares: Array) -
     return np.stack(np.broadcast_arrays(*_terms(weights, *totals)), axis=-1)
 
 
-def _weights(own: Array, rivals: Array) -> Array:
+def _weights(own: Array, rivals: Array, most_paired: float = MAX_PAIRED_ARMS) -> Array:
     plain = np.ones(own.shape)
-    if rivals.shape[-1] > MAX_PAIRED_ARMS:
+    if rivals.shape[-1] > most_paired:
         return plain
     return np.concatenate([plain, ratio(rivals, own + rivals)], axis=-1)
 

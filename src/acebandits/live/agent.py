@@ -23,7 +23,6 @@ from acebandits.option import documented
 from acebandits.policies.catalogue import PolicyLike
 
 _REAL = (float, int)  # A union would be built anew at each call.
-_TALLY_EVERY = 4 * TALLY_EVERY  # The fixed cost of a tally would show beside a plain decision's.
 
 
 @documented(Keywords)
@@ -102,7 +101,7 @@ class Agent(Live):
                 if self._is_plain:
                     core, ledger, decision = self._core, self._ledger, Decision()
                     policy, number = core.policy, core.count
-                    if number - core.tallying.done >= _TALLY_EVERY:
+                    if number - core.tallying.done >= TALLY_EVERY:
                         self._waiting.clear()
                         core.tally()
                     if self._is_contextual:

@@ -97,10 +97,10 @@ class CompiledPolicy:
         self.model.context = context  # All those of an experiment read the same array.
         self.reads_propensities = isinstance(self.model, TrackingModel)
         # Only a costly π_t is worth keeping, and only if the simulator too holds it fixed through a batch.
-        self._holds = rules.policy.holds_through_a_batch() and not len(context)
+        self.holds = rules.policy.holds_through_a_batch() and not len(context)
         links = {name: self.model.link(name) for name in ("probabilities", "observe", "review")}
         self.steps = Steps(seen=self.seen, weights=padded(size, 1.0), key=seed_key(rules.seed), **links)
-        self.steps.assign(caches=self._holds and rules.policy.probed, caps_untried=caps_untried, reviews=reviews)
+        self.steps.assign(caches=self.holds and rules.policy.probed, caps_untried=caps_untried, reviews=reviews)
         self.steps.occasion = self.model.occasion if self.reads_propensities else padded(0)
         self.choose, self.learn = self.steps.entry("choose"), self.steps.entry("learn")
         self._choose_by_weights, self.address = self.steps.entry("choose_by_weights"), self.steps.address
@@ -135,7 +135,7 @@ class CompiledPolicy:
     def choose_from(self, probabilities: Floats, number: int) -> int:
         """`Steps.choose`, with these in place of π_t."""
         self.steps.weights[:] = probabilities[self.arms]
-        return int(self._choose_by_weights(self.address, number, self._holds))
+        return int(self._choose_by_weights(self.address, number, self.holds))
 
     def expect(self, arm: int) -> None:
         """Note a pull that was chosen elsewhere."""

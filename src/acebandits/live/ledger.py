@@ -49,10 +49,6 @@ class Tally(NamedTuple):
     trend: Periods = NO_TREND
     segments: Mapping[str, Array] = MappingProxyType({})  # The evidence of each.
 
-    def widened(self, arm_count: int) -> Self:
-        segments = {name: evidence.widened(totals, arm_count) for name, totals in self.segments.items()}
-        return self._replace(evidence=evidence.widened(self.evidence, arm_count), segments=segments)
-
     def to_dict(self) -> dict[str, Any]:
         saved = evidence.to_dict(self.evidence) | {"periods": self.periods.to_dict(), "trend": self.trend.to_dict()}
         return saved | {"segments": {name: evidence.to_dict(totals) for name, totals in self.segments.items()}}

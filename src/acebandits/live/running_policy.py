@@ -10,9 +10,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from acebandits.errors import ConflictError, NotFoundError, require, suggestion
+from acebandits.errors import ConflictError, LimitError, NotFoundError, require, suggestion
 from acebandits.jit.arrays import Floats, Ints
 from acebandits.jit.lanes import padded
+from acebandits.limits import MAX_STATE_BYTES
 from acebandits.live.compiled_policy import UNTRIED, CompiledPolicy
 from acebandits.live.decision import Context, Label, Propensities, arm_names
 from acebandits.live.memory import Memory
@@ -165,6 +166,9 @@ class RunningPolicy:
         self, chooser: CompiledPolicy, first: int, contexts: Sequence[Context]
     ) -> list[tuple[int, Propensities]]:
         """The arm and propensities of a decision for each context, numbered from `first`."""
+        most = MAX_STATE_BYTES // (8 * len(self.names))
+        if len(contexts) > most and not chooser.holds:  # Each decision then keeps probabilities of its own.
+            raise LimitError(f"with {len(self.names):,} arms, this policy makes at most {most:,} decisions at once.")
         may_fail_midway = len(contexts) >= (2 if self.may_fail else _INTERRUPTIBLE)
         with self._all_or_nothing() if may_fail_midway else nullcontext():
             return [self.draw(chooser, number, context) for number, context in enumerate(contexts, first)]

@@ -9,6 +9,7 @@ import numpy as np
 from acebandits.inference import evidence, movement
 from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array
+from acebandits.limits import MAX_PAIRED_ARMS
 from acebandits.live.ledger import Ledger, Stretch, Tally, blanked, unblanked
 from acebandits.live.rules import Rules
 
@@ -20,6 +21,8 @@ class Tallying:
         self.rules, self.ledger = rules, ledger
         self.done = 0  # The decisions that are in the totals, with the rewards that they had by then.
         self.late: dict[int, float] = {}  # Those among them whose reward has changed since, with the one they had.
+        # In a segment. All segments together then hold no more pairs of arms than the whole may.
+        self._most_paired = MAX_PAIRED_ARMS / max(len(rules.features.segments), 1) ** 0.5
 
     def to_dict(self) -> dict[str, Any]:
         return {"tallied": self.done, "late": list(self.late), "late_from": blanked(self.late.values())}
@@ -34,7 +37,9 @@ class Tallying:
 
     def up_to(self, counted: int, arm_count: int) -> Tally:
         """The totals of the first `counted` decisions."""
-        tally = self.ledger.read_evidence().widened(arm_count)
+        tally = self.ledger.read_evidence()
+        segments = {name: evidence.widened(part, arm_count, self._most_paired) for name, part in tally.segments.items()}
+        tally = tally._replace(evidence=evidence.widened(tally.evidence, arm_count), segments=segments)
         lacks_trend = self.done > 0 and not tally.trend.totals.size  # 0.2.0 saved nothing by period.
         # The periods are incomplete, too, when the arms have just become too many to pair.
         lacks_periods = lacks_trend or tally.periods.stand_alone != (tally.evidence.shape[1] == 1)
@@ -91,13 +96,15 @@ class Tallying:
         by_group = np.array([np.bincount(group, amount) for amount in added])
         pulls, received, sums, squares = added
         unpaired = tally.periods.stand_alone | (np.count_nonzero(probabilities, axis=1) == 1)[group]
+        segments = {}
+        for name, within in self.rules.features.members(stretch.contexts):
+            part = evidence.of_decisions(
+                arms[within], probabilities[group[within]], added[:, within], self._most_paired
+            )
+            segments[name] = tally.segments.get(name, 0) + part
         return Tally(
             tally.evidence + evidence.of_decisions(groups % width, probabilities, by_group),
             tally.periods.added(numbers, arms, np.array([received, sums, received]) * unpaired),
             tally.trend.added(numbers, arms, movement.terms(probabilities[group, arms], pulls, sums, squares)),
-            {
-                name: tally.segments.get(name, 0)
-                + evidence.of_decisions(arms[within], probabilities[group[within]], added[:, within])
-                for name, within in self.rules.features.members(stretch.contexts)
-            },
+            segments,
         )
