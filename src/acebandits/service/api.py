@@ -18,22 +18,14 @@ from acebandits.service import bodies
 from acebandits.service.endpoints import Endpoints, Service
 from acebandits.service.handles import Handles
 
-probes, routes = Endpoints(), Endpoints()
+routes = Endpoints()
 ALL = "/v1/experiments"
 ONE = ALL + "/{name}"
 
 
-@probes.at("GET", "/ping", role="anyone")
 async def ping(service: Service) -> Any:
     """Say that the server is running, without asking the database."""
     return {}
-
-
-@probes.at("GET", "/health", role="anyone")
-async def health(service: Service) -> Any:
-    """Say whether the database can be reached: 200 if so, and 503 if not."""
-    await asyncio.to_thread(service.experiments.database.check)
-    return {"status": "ready"}
 
 
 @routes.at("POST", f"{ONE}/decisions", role="client", given=bodies.Choice, answer=bodies.Decided)
@@ -71,6 +63,13 @@ async def observe_many(service: Service, name: str, given: bodies.Rewards) -> An
     """Report several rewards: all or none. Those of units with no decision are passed over, and listed by index."""
     are_new = await _observed(service, name, given.rewards, given.skip_late)
     return {"new": are_new.count(True), "unknown": [index for index, new in enumerate(are_new) if new is None]}
+
+
+@routes.at("GET", "/health", role="anyone")
+async def health(service: Service) -> Any:
+    """Say whether the database can be reached: 200 if so, and 503 if not."""
+    await asyncio.to_thread(service.experiments.database.check)
+    return {"status": "ready"}
 
 
 @routes.at("GET", ALL)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -21,6 +22,7 @@ from acebandits.service.refusals import RefusalError, explained, refusal_of
 from acebandits.service.writer import Writer
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+_is_async = cache(iscoroutinefunction)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 413: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
@@ -36,7 +38,7 @@ class Service:
 
         Any other runs in an admin process. It gets the experiment of that name or, with no name, the `Handles`.
         """
-        if iscoroutinefunction(handler):
+        if _is_async(handler):
             return handler(self, *arguments) if name is None else handler(self, name, *arguments)
         if name is None:
             return self.admin.run(handler, *arguments)
@@ -85,7 +87,9 @@ class Endpoints(list[Endpoint]):
 
 
 def json_response(content: Any, status: int = 200) -> Response:
-    return Response(to_json(content, inf_nan_mode="null"), status, _HEADERS.get(status), "application/json")
+    """Bytes are taken to be JSON already."""
+    body = content if isinstance(content, bytes) else to_json(content, inf_nan_mode="null")
+    return Response(body, status, _HEADERS.get(status), "application/json")
 
 
 def name_in(request: Request) -> str | None:
@@ -99,7 +103,7 @@ def role_of(keys: Keys, request: Request) -> Role:
     return keys.role_of(key.strip() if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b""))
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request) -> bytearray:
     """One that is too large is refused by its stated length, or else as soon as it passes the limit."""
     stated, body = int(dict(request.scope["headers"]).get(b"content-length", 0)), bytearray()
     while stated <= MAX_REQUEST_BYTES:
@@ -110,7 +114,7 @@ async def read_body(request: Request) -> bytes:
         if len(body) > MAX_REQUEST_BYTES:
             break
         if not message["more_body"]:
-            return bytes(body)
+            return body
     raise LimitError(f"the body is too large; the limit is {MAX_REQUEST_BYTES:,} bytes.")
 
 

@@ -4,9 +4,11 @@ import asyncio
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import from_json, to_json
 
 from acebandits.errors import LimitError, require
 from acebandits.limits import MAX_REQUEST_BATCH
+from acebandits.live.decision import Decision
 from acebandits.live.experiment import Experiment
 from acebandits.service.endpoints import Endpoints, Service
 from acebandits.service.refusals import RefusalError
@@ -58,7 +60,7 @@ async def evaluate_all(service: Service, given: Evaluation) -> Any:
 
     async def flag(name: str) -> Any:
         try:
-            return await evaluate(service, name, given)
+            return from_json(await evaluate(service, name, given))
         except RefusalError as refusal:
             if refusal.status >= 500:
                 raise
@@ -74,19 +76,21 @@ def _unit(given: Evaluation) -> Any:
     return key
 
 
-def _flags(experiment: Experiment, visitors: list[tuple[Any, dict[str, Any]]]) -> list[dict[str, Any]]:
-    """Each visitor is a unit and its attributes."""
+def _flags(experiment: Experiment, visitors: list[tuple[Any, dict[str, Any]]]) -> list[bytes]:
+    """Each visitor is a unit and its attributes. Answers are JSON, which is quicker to pass between processes."""
     contexts = None
     if features := experiment.features:
         contexts = [{name: known[name] for name in features if name in known} or None for _, known in visitors]
-    return [
-        {
-            "key": experiment.name,
-            "value": decision.value,
-            "variant": decision.arm,
-            # Never DISABLED, as some providers would then show their own default and not the arm.
-            "reason": "STATIC" if decision.is_stand_in else "SPLIT",
-            "metadata": {"decision": decision.id, "probability": decision.probability},
-        }
-        for decision in experiment.choose_many(units=[unit for unit, _ in visitors], contexts=contexts)
-    ]
+    decisions = experiment.choose_many(units=[unit for unit, _ in visitors], contexts=contexts)
+    return [to_json(_flag(experiment.name, decision)) for decision in decisions]
+
+
+def _flag(name: str, decision: Decision) -> dict[str, Any]:
+    return {
+        "key": name,
+        "value": decision.value,
+        "variant": decision.arm,
+        # Never DISABLED, as some providers would then show their own default and not the arm.
+        "reason": "STATIC" if decision.is_stand_in else "SPLIT",
+        "metadata": {"decision": decision.id, "probability": decision.probability},
+    }

@@ -14,7 +14,8 @@ from acebandits.service import api, ofrep
 from acebandits.service.bodies import Refusal
 from acebandits.service.endpoints import Endpoint, plain_error
 
-ENDPOINTS = [*api.probes, *ofrep.routes, *api.routes]  # Routes are tried in order, so the busiest come early.
+# Routes are tried in order, so the busiest come early.
+ENDPOINTS = [Endpoint("GET", "/ping", api.ping, "anyone"), *ofrep.routes, *api.routes]
 _SUMMARY = (
     "Send a key as Authorization: Bearer KEY. The client key may choose and report, and the admin key may do all. "
     f"A body may have {MAX_REQUEST_BYTES:,} bytes, and a batch {MAX_REQUEST_BATCH:,} items."
