@@ -74,6 +74,7 @@ def test_strides_leave_the_time_to_certainty_as_it_is(tmp_path):
     ("arms", "options", "message"),
     [
         ([ace.Poisson(1), 0.5], {}, "unbounded rewards"),
+        ([0.5] * 3001, {}, "over 3,000 arms"),
         ([0.6, 0.5], {"batch": 10}, "batches or delays"),
         ([0.6, 0.5], {"certain_within": -1}, "0 or more"),
     ],

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,11 +51,3 @@ def show_result(result: "Result", *, json: bool, out: Path | None) -> None:
             print_json(result.to_dict())
         else:
             result.document().show()
-
-
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
-    """A table whose first `text_columns` columns are text, and the rest numbers. Cells are never markup."""
-    from acebandits.reporting.blocks import Table
-    from acebandits.reporting.document import Document
-
-    Document([Table(headers, list(rows), text_columns)]).show()

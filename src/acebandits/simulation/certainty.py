@@ -2,33 +2,16 @@
 
 import math
 
-from acebandits.bandits.varying import Varying
-from acebandits.errors import UnsupportedError, require
 from acebandits.inference import evidence
 from acebandits.inference.sequential import SequentialTest
 from acebandits.jit import rows
 from acebandits.jit.arrays import Table
 from acebandits.jit.structs import Link, Struct, invoke
-from acebandits.policies.policy import Policy
-from acebandits.policies.policy_state import require_probabilities
-from acebandits.simulation.options import Options
-from acebandits.simulation.random_bandits import Source
 from acebandits.simulation.run import Run
 from acebandits.simulation.stepper import Stepper
 
 # The status is read after every round at first, and then whenever the rounds have grown by this share.
 _GROWTH = 1 / 256
-
-
-def check_certainty(source: Source, policy: Policy, options: Options) -> None:
-    require_probabilities(policy, "a live status")
-    obstacles = {
-        "means that vary; give a fixed bandit": isinstance(source, Varying),
-        "unbounded rewards, which no live experiment takes; give bounded arms": not source.example.is_bounded,
-        "batches or delays; leave them out, or use a plan": options.lagging,
-    }
-    for obstacle, applies in obstacles.items():
-        require(not applies, f"`certain_within=` cannot be measured with {obstacle}.", UnsupportedError)
 
 
 class Certainty(Struct):

@@ -54,7 +54,9 @@ class Collector:
     def _places_to_keep(self) -> dict[tuple[str, bool], Array]:
         """Keyed by name, and by whether it is a whole path or only its end."""
         options = self.job.options
-        paths = self._places if options.paths else ["peak_gap"] * bool(options.every_round and self.job.epsilons)
+        paths = (
+            list(self._places) if options.paths else ["peak_gap"] if options.every_round and self.job.epsilons else []
+        )
         places = {(name, False): self._places[name][-1] for name in self._places if MEASURES[name].per_run}
         if self.job.random:
             places["means", False] = self.job.records_length + np.arange(len(self.job.bandit))
@@ -87,10 +89,8 @@ class Collector:
         if job.options.horizon == math.inf:  # Nothing happens after the last run has stopped.
             times = times[: np.searchsorted(times, runs.rounds.max()) + 1]
             curves["sample_complexity"] = curves["sample_complexity"][: len(times)]
-        remainders, counts = (
-            np.average(self._remainders(), axis=0, weights=runs.weight),
-            curves["sample_complexity"][-1],
-        )
+        remainders = np.average(self._remainders(), axis=0, weights=runs.weight)
+        counts = curves["sample_complexity"][-1]
         small = remainders <= np.fmax(_SMALL_REMAINDER * (counts.high - counts.low), job.options.tolerance)
         return PolicyResult(
             policy=str(job.policy),
@@ -120,7 +120,9 @@ class Collector:
         if MEASURES[name].axis == "arm":
             # What one arm loses the others gain, so the smaller share sets the doubt in both.
             fall = rise = np.maximum(np.minimum(found.mean, most - found.mean), least_rise[: len(places)])
-        if self.job.is_certain and (name in _OF_PULLS_ALONE or not any(arm.variance for arm in self.job.bandit.arms)):
+        if self.job.is_deterministic and (
+            name in _OF_PULLS_ALONE or not any(arm.variance for arm in self.job.bandit.arms)
+        ):
             fall = rise = np.zeros_like(rise)
         return found.allowing_for_unseen(self.done, fall, rise, most).map(lambda part: part * self._unit(name))
 

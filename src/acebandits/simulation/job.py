@@ -1,7 +1,6 @@
 """One policy on one bandit: what is to be played, and which methods apply."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from uuid import uuid4
 
@@ -11,15 +10,16 @@ from acebandits.bandits.linear import Linear
 from acebandits.bandits.varying import Varying
 from acebandits.errors import UnsupportedError, require
 from acebandits.jit.arrays import Ints
+from acebandits.limits import MAX_COMPARED_ARMS
 from acebandits.policies.builtin.explore_then_commit import ExploreThenCommit
 from acebandits.policies.builtin.linear_thompson import LinearThompson
 from acebandits.policies.elimination import EliminationPolicy
 from acebandits.policies.linear import reads_arm_features
 from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
-from acebandits.policies.policy_state import draws_in_python, require_probabilities
+from acebandits.policies.policy_state import require_probabilities
 from acebandits.policies.settings import Setting
-from acebandits.simulation.certainty import check_certainty
+from acebandits.results.measures import MEASURES
 from acebandits.simulation.contexts import MOST_ROWS_ALWAYS_SUMMED
 from acebandits.simulation.engine import ROW_ENDING
 from acebandits.simulation.fast.pack import fits_a_pack, pack_of, widest_pack
@@ -28,7 +28,6 @@ from acebandits.simulation.fast.striding import Striding
 from acebandits.simulation.fast.varying_pack import fits_a_varying_pack
 from acebandits.simulation.options import Options
 from acebandits.simulation.random_bandits import RandomBandit, RandomBernoulli, Source
-from acebandits.simulation.recorder import record_columns
 from acebandits.theory.finiteness import Finiteness, finiteness, require_ordered
 
 # From this size on, one exact π_t a batch costs less than a draw for each round.
@@ -51,25 +50,31 @@ class Job:
         options = options.for_bandit(source)
         if options.paths:
             require_probabilities(policy, "keeping paths")
-        if options.certain_within is not None:
-            check_certainty(source, policy, options)
         setting = Setting.of(source.example, options.epsilons or (), options.horizon)
         policy = policy.suited_to(setting)
-        if isinstance(source, Contextual):
-            policy = policy.with_features(source.features.shape[1]) if policy.takes_contexts() else policy
+        if isinstance(source, Contextual) and policy.takes_contexts():
+            policy = policy.with_features(source.features.shape[1])
         job = cls(source, policy, options)
         require(
             not (job.linear and forgetting(policy)),
             f"{policy.name} cannot forget on a Linear bandit; leave out half_life and last.",
             UnsupportedError,
         )
-        require(
-            not (job.watches and job.draws_jointly),
-            f"a live status needs exact probabilities, which {policy.name} lacks on a Linear bandit; "
-            "leave out `certain_within=`.",
-            UnsupportedError,
-        )
+        if job.watches:
+            job._check_live_status()
         return job
+
+    def _check_live_status(self) -> None:
+        require_probabilities(self.policy, "a live status")
+        obstacles = {
+            "means that vary; give a fixed bandit": self.varying is not None,
+            "unbounded rewards, which no live experiment takes; give bounded arms": not self.bandit.is_bounded,
+            f"over {MAX_COMPARED_ARMS:,} arms, which no live experiment takes": len(self.bandit) > MAX_COMPARED_ARMS,
+            "batches or delays; leave them out, or use a plan": self.options.lagging,
+            f"{self.policy.name} on a Linear bandit, as its probabilities are not exact": self.draws_jointly,
+        }
+        for obstacle, applies in obstacles.items():
+            require(not applies, f"`certain_within=` cannot be measured with {obstacle}.", UnsupportedError)
 
     @property
     def bandit(self) -> Bandit:
@@ -114,7 +119,13 @@ class Job:
 
     @cached_property
     def columns(self) -> dict[str, int]:
-        return record_columns(len(self.epsilons), len(self.bandit), self.options)
+        """The width of each measure in a record."""
+        widths = {"epsilon": len(self.epsilons), "arm": len(self.bandit), None: 1}
+        given = {
+            None,
+            *(name for name, value in vars(self.options).items() if value is not None and value is not False),
+        }
+        return {name: widths[measure.axis] for name, measure in MEASURES.items() if measure.option in given}
 
     @property
     def records_length(self) -> int:
@@ -150,7 +161,7 @@ class Job:
         return (update - delay) // arms
 
     @property
-    def is_certain(self) -> bool:
+    def is_deterministic(self) -> bool:
         """Whether every run is bound to pull the same arms in the same rounds."""
         policy = self.policy
         if not (self.is_fixed and isinstance(policy, EliminationPolicy) and policy.is_built_in()) or policy.min_share:
@@ -220,20 +231,3 @@ class Job:
     def whole_packs(self, runs: int) -> int:
         """`runs`, rounded up to the end of a pack. A chunk that splits one does its work twice."""
         return sum(pack_of(runs - 1, widest_pack(self.options.horizon))) if self.packs else runs
-
-
-def jobs_on(
-    source: Source,
-    policies: Sequence[Policy],
-    options: Options,
-    usual_epsilons: tuple[float, ...] | None = None,
-) -> tuple[Options, list[Job]]:
-    """The options filled in, and a job for each policy. Unless ε was chosen, one that draws in Python has none."""
-    counted = [options.epsilons is not None or not draws_in_python(policy) for policy in policies]
-    if options.epsilons is None:
-        options = replace(options, epsilons=usual_epsilons if any(counted) else ())
-    options = options.for_bandit(source)
-    return options, [
-        Job.of(source, policy, options if counts else replace(options, epsilons=()))
-        for policy, counts in zip(policies, counted, strict=True)
-    ]

@@ -15,7 +15,6 @@ from acebandits.maths.threshold import exceeds
 from acebandits.policies.recommendation import Recommender
 from acebandits.results.measures import MEASURES
 from acebandits.simulation.certainty import Certainty
-from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.run import Run
 
 # One uniformly random round is probed in each stretch of t/32 rounds, and stands for the stretch. Redrawing a
@@ -32,13 +31,6 @@ class Columns(Struct):
 
     def __init__(self, widths: dict[str, int]) -> None:
         super().__init__(**dict(zip((*widths, "width"), accumulate(widths.values(), initial=0), strict=True)))
-
-
-def record_columns(levels: int, arms: int, options: Keywords) -> dict[str, int]:
-    """The width of each measure in a record."""
-    widths = {"epsilon": levels, "arm": arms, None: 1}
-    given = {None, *(name for name, value in vars(options).items() if value is not None and value is not False)}
-    return {name: widths[measure.axis] for name, measure in MEASURES.items() if measure.option in given}
 
 
 class Recorder(Struct):

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Protocol, Self
 from acebandits.bandits.varying import Varying
 from acebandits.option import documented, options_of
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
+from acebandits.policies.policy_state import draws_in_python
 from acebandits.results.policy_result import PolicyResult
 from acebandits.results.result import Result
 from acebandits.simulation.collector import Collector, check_size
-from acebandits.simulation.job import Job, jobs_on
+from acebandits.simulation.job import Job
 from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import collect, worker_count
@@ -89,7 +90,15 @@ class Case(NamedTuple):
         cls, bandit: Source, policies: Sequence[Labelled], options: Options, epsilons: tuple[float, ...] | None = None
     ) -> Self:
         """Refuses all that can be refused before any work. `epsilons` stand in where the options have none."""
-        options, jobs = jobs_on(bandit, [each.policy for each in policies], options, epsilons)
+        # Counting is slow for a policy that draws in Python, so it waits to be asked.
+        counted = [options.epsilons is not None or not draws_in_python(each.policy) for each in policies]
+        if options.epsilons is None:
+            options = replace(options, epsilons=epsilons if any(counted) else ())
+        options = options.for_bandit(bandit)
+        jobs = [
+            Job.of(bandit, each.policy, options if counts else replace(options, epsilons=()))
+            for each, counts in zip(policies, counted, strict=True)
+        ]
         check_size(jobs)
         return cls(bandit, options, jobs, [each.label for each in policies])
 
