@@ -18,7 +18,7 @@ def named_lines(names):
 
 
 def test_names_are_drawn_as_they_are():
-    svg = ElementTree.fromstring(style.render(named_lines(NAMES), "svg", live_text=True))
+    svg = ElementTree.fromstring(style.render(named_lines(NAMES), "svg"))
     assert set(NAMES) <= {text.text for text in svg.findall(".//{*}text")}
 
 

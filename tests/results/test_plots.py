@@ -80,7 +80,7 @@ def test_the_distribution_says_what_it_shows(usual, exact):
 
 
 def test_arm_names_stay_text(usual):
-    svg = ElementTree.fromstring(style.render(usual.plot.pulls().figure, "svg", live_text=True))
+    svg = ElementTree.fromstring(style.render(usual.plot.pulls().figure, "svg"))
     wanted = {"<b> (0.7)", "=1+1 (0.5)", "$5 off$ (0.4)", "[red] (0.3)", "_two lines [31m (0.2)"}
     assert wanted <= {text.text for text in svg.findall(".//{*}text")}
 

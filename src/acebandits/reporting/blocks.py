@@ -71,7 +71,7 @@ class Plot:
 
     @cached_property
     def svg(self) -> bytes:
-        return style.render(self.figure, "svg", live_text=True)
+        return style.render(self.figure, "svg")
 
 
 @dataclass(frozen=True)

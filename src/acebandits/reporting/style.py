@@ -85,7 +85,7 @@ def drawing_on(axes: "Axes | None", height: float, width: float = WIDTH) -> Iter
                 axes = page.subplots()
         _lay_out(axes)
         with _styled(_COMPACT if is_narrow(axes) else None):
-            if is_narrow(axes):
+            if is_narrow(axes):  # The axes are older than these settings.
                 axes.tick_params(labelsize=_COMPACT["legend.fontsize"], pad=2)
                 for axis in axes.xaxis, axes.yaxis:
                     axis.label.set_fontsize(_COMPACT["font.size"])
@@ -154,14 +154,14 @@ def legend(
     return drawn
 
 
-def render(drawing: "Figure", kind: str, *, live_text: bool = False) -> bytes:
+def render(drawing: "Figure", kind: str) -> bytes:
     """A figure as an "svg", "pdf" or "png" file; the same figure always gives the same bytes.
 
-    With `live_text` an SVG leaves its text to the viewer, whose fonts cover more scripts than Matplotlib's.
+    An SVG leaves its text to the viewer, whose fonts cover more scripts than Matplotlib's.
     """
     file = io.BytesIO()
-    with _styled({"svg.fonttype": "none" if live_text else "path"}), warnings.catch_warnings():
-        if live_text:
+    with _styled({"svg.fonttype": "none"}), warnings.catch_warnings():
+        if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing from")
         drawing.savefig(file, format=kind, metadata=_UNDATED.get(kind))
         drawing.set_layout_engine(None)  # Laying out takes most of the time, and serves every later format.

@@ -71,7 +71,7 @@ class Job:
             "unbounded rewards, which no live experiment takes; give bounded arms": not self.bandit.is_bounded,
             f"over {MAX_COMPARED_ARMS:,} arms, which no live experiment takes": len(self.bandit) > MAX_COMPARED_ARMS,
             "batches or delays; leave them out, or use a plan": self.options.lagging,
-            f"{self.policy.name} on a Linear bandit, as its probabilities are not exact": self.draws_jointly,
+            f"{self.policy.name} on a Linear bandit, as a status needs exact probabilities": self.draws_jointly,
         }
         for obstacle, applies in obstacles.items():
             require(not applies, f"`certain_within=` cannot be measured with {obstacle}.", UnsupportedError)
