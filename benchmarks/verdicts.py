@@ -10,6 +10,7 @@ import math
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -191,17 +192,36 @@ def names_a_winner(seed, policy=None, rise=0.0, lags=None):
     return False
 
 
+def one_batch_names_a_winner(seed, lags):
+    """The same after 10,000 emails, whose conversions come after these mean delays in days. It looks for ten days."""
+    rng, now = np.random.default_rng(seed), [0.0]
+    agent = ace.Agent("fixed-split", arms=["a", "b"], seed=seed, clock=lambda: now[0])
+    converts = [decision for decision in agent.choose_many(10_000) if rng.random() < 0.1]
+    hours = np.ceil(24 * rng.exponential([lags[decision.arm == "b"] for decision in converts]))
+    for hour in range(1, 241):
+        now[0] += 3600
+        ids = [converts[place].id for place in np.flatnonzero(hours == hour)]
+        agent.observe_many(ids, [1] * len(ids))
+        if hour % 24 == 6 and any(arm.shortfall == 0 for arm in agent.status().arms):
+            return True
+    return False
+
+
 def live(runs=200):
     cases = {
-        **{f"`{name}`, rising from 25% to 35%": {"policy": name, "rise": 0.1} for name in ("ucb1", "kl-ucb")},
-        "`paced-imed`, the same": {"policy": "paced-imed:epsilon=0.02", "rise": 0.1},
-        "the default policy, the same": {"rise": 0.1},
-        "only conversions are sent: at once, against 12 batches late on average": {"lags": (0, 12)},
-        "the same, 6 against 12 batches late": {"lags": (6, 12)},
+        **{
+            f"`{policy}`, rising from 25% to 35%": partial(names_a_winner, policy=policy, rise=0.1)
+            for policy in ("tracking-thompson", "ucb1", "kl-ucb", "paced-imed:epsilon=0.02")
+        },
+        **{f"only conversions, {lags} batches late": partial(names_a_winner, lags=lags) for lags in ((0, 12), (6, 12))},
+        **{
+            f"one batch, {lags} days late": partial(one_batch_names_a_winner, lags=lags)
+            for lags in ((0.2, 3), (1, 2), (5, 20))
+        },
     }
     print("| a live agent on equal arms | false winners |\n|---|---|")
-    for label, options in cases.items():
-        share = np.mean([names_a_winner(seed, **options) for seed in range(runs)])
+    for label, case in cases.items():
+        share = np.mean([case(seed) for seed in range(runs)])
         print(f"| {label} | {share:.1%} |", flush=True)
         yield share <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
 
