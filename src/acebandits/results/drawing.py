@@ -143,7 +143,7 @@ class Chart:
 
 def _folded(label: str, inches: float) -> str:
     """On two lines if it is too long, broken outside any mathematics."""
-    spaces = [found.start() for found in re.finditer(r"\$.*?\$| ", label) if found[0] == " "]
+    spaces = [found.start() for found in re.finditer(r"\$.*?\$| = | ", label) if found[0] == " "]
     shown = re.sub(r"\\(mathrm)?[a-z]*|[${}_]", "", label)
     if len(shown) < 16 * inches or not spaces:
         return label

@@ -64,6 +64,8 @@ class Plots:
                 # With one ε, the policies stand side by side.
                 x = epsilons * (3 ** ((place + 0.5) / len(chosen) - 0.5) if len(epsilons) == 1 else 1)
                 counts, look = policy.sample_complexity[order], dots(index)
+                if np.isinf(counts.mean).all():  # So that the legend shows what is drawn.
+                    look |= {"marker": "^", "linestyle": "none"}
                 is_short = [count.status == "censored" or count.rises_later for count in result.counts(policy)]
                 hollow = np.array(is_short)[order] & marked
                 chart.series(policy.policy, x, counts, markevery=marked & ~hollow, **look)
