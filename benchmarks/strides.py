@@ -76,7 +76,7 @@ def bias():
         ("gaussian-thompson", CLICKS.tolist(), 0.001, 600_000, 1500),
         ("imed", [0.05, 0.047], 0.001, 1_000_000, 1000),
         ("beta-thompson:min_share=0.01", [0.6, 0.6, 0.59], 0.001, 100_000, 10_000),
-        ("top-two-thompson", [0.8, 0.6, 0.4], 0.104, 50_000, 8000),  # Its gap swings to both sides of this ε.
+        ("top-two-thompson", [0.8, 0.6, 0.4], 0.104, 50_000, 4000),  # Its gap swings to both sides of this ε.
     ):
         if policy in sys.argv[2:] or not sys.argv[2:]:
             row(policy, *map(str, case), *(shown(policy, *pair, ALLOWED) for pair in paired(policy, *case)))
