@@ -189,7 +189,7 @@ def _bound_holds(policy: Policy, seed: int) -> None:
     options = Options(epsilons=(epsilon,), horizon=HORIZON, seed=seed, every_round=True, leaps=False, stress=False)
     engine = new_engine(Job(bandit, suited(policy, len(bandit)), options))
     bound = CustomBound(engine.stepper.model.rule_state, engine.run.seen, bandit)
-    engine.stop, too_many = engine.run.stop, 0
+    too_many = 0
     for number in range(runs):
         engine.call("_restart", number)
         engine.call("_count_until", number, number % 20)

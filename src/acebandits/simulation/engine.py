@@ -5,7 +5,7 @@ from typing import Any
 
 from acebandits.bandits.importance import starts_tilted
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.lanes import LANES
 from acebandits.jit.structs import Link, invoke
 from acebandits.maths.random import subkey
@@ -21,8 +21,7 @@ STRIDED, BEST_PULLS, WEIGHT, ROUNDS = ROW_ENDING = (-4, -3, -2, -1)
 
 
 class Engine(Recorder):
-    stop: Ints  # Another thread sets its one entry to end the work.
-    longest_steps: int  # How many rounds to step before looking at `stop`.
+    longest_steps: int  # How many rounds to step before looking at `run.stop`.
 
     steps: Link  # `Stepper.steps`, or with batches or delays `LateFeedback.steps`.
     watch: Link  # `Certainty.play`, which also tests whether a live status would be certain.
@@ -58,7 +57,7 @@ class Engine(Recorder):
         """Fill a row for each run. A pack makes the early records of all its runs, and each then makes its own."""
         pack, recorded = self.pack, 0
         for number in range(first_run, first_run + len(out)):
-            if self.stop[0]:
+            if self.run.stop[0]:
                 return
             if self.packing and (number == first_run or number == pack.first_run + pack.width):
                 recorded = self._play_pack(number, out[number - first_run :])
@@ -84,14 +83,14 @@ class Engine(Recorder):
 
     def _play_pack(self, number: int, out: Table) -> int:
         """Play the pack that this run is in, and measure it from this run on. Gives the number of records made."""
-        pack, place = self.pack, 0
+        run, pack, place = self.run, self.pack, 0
         self._restart(number)
         pack.restart(self.key, number)
-        pack.advance(0)  # Its player sets itself up, before anything is shown.
+        pack.advance(0)  # Its stepper sets itself up, before anything is shown.
         first_lane = number - pack.first_run
         end_lane = min(first_lane + len(out), pack.width)
         self.behind = True
-        while pack.pays() and not self.stop[0] and (pack.round < self.regret_horizon or pack.work() <= self.budget):
+        while pack.pays() and not run.stop[0] and (pack.round < self.regret_horizon or pack.work() <= self.budget):
             if self.probes:
                 self._probe_pack(first_lane, end_lane, self.stretch(self.times[place]))
             else:
@@ -143,7 +142,7 @@ class Engine(Recorder):
             playing = not self._halted()
             if playing:
                 self._count_until(number, self.times[place])
-            if self.stop[0]:
+            if run.stop[0]:
                 return
             self.record(row, place)
             if playing and run.round == self.times[place]:
@@ -171,7 +170,7 @@ class Engine(Recorder):
     def _halted(self) -> bool:
         run = self.run
         over = self.unsettled == self.first_open or run.all_work() > self.budget
-        return self.stop[0] != 0 or (run.round >= self.regret_horizon and over)
+        return run.stop[0] != 0 or (run.round >= self.regret_horizon and over)
 
     def _count_until(self, number: int, time: int) -> None:
         while self.probes and self.counted < time:

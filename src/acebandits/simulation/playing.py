@@ -24,14 +24,14 @@ _spare_engines: WeakKeyDictionary[Job, Engine] = WeakKeyDictionary()
 def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> Table:
     """A row for each run. Setting `stop[0]` from another thread ends it early, with useless rows."""
     engine = engine_for(job)
-    engine.stop = engine.run.stop = np.zeros(1, dtype=np.int64) if stop is None else stop
+    engine.run.stop = np.zeros(1, dtype=np.int64) if stop is None else stop
     out = np.zeros((runs, job.row_length))
     try:
-        with nullcontext() if job.policy.is_built_in() else interruptible(engine.stop):
+        with nullcontext() if job.policy.is_built_in() else interruptible(engine.run.stop):
             if job.packs and isinstance(job.random, RandomBernoulli):
-                _play_drawn_packs(job, job.random, engine, first_run, out)
+                _play_random_packs(job, job.random, engine, first_run, out)
             elif job.random:
-                _play_drawn(job, job.random, engine, first_run, out)
+                _play_random_bandits(job, job.random, engine, first_run, out)
             else:
                 engine.call("play", first_run, out)
     except FloatingPointError as error:
@@ -39,11 +39,12 @@ def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> 
     return out
 
 
-def _play_drawn(job: Job, random: RandomBandit, engine: Engine, first_run: int, out: Table) -> None:
+def _play_random_bandits(job: Job, random: RandomBandit, engine: Engine, first_run: int, out: Table) -> None:
+    """Load each run's own bandit into the engine, and note its means in its row."""
     play, run, start = engine.native("play"), engine.run, job.records_length
     drawn = random.load_each(run.rewards, job.options.seed, range(first_run, first_run + len(out)))
     for place, means in enumerate(drawn):
-        if engine.stop[0]:
+        if run.stop[0]:
             return
         run.environment.set_gaps((means.max() - means) / job.bandit.scale)
         if job.linear:
@@ -53,8 +54,8 @@ def _play_drawn(job: Job, random: RandomBandit, engine: Engine, first_run: int, 
         play(engine, first_run + place, out[place : place + 1])
 
 
-def _play_drawn_packs(job: Job, random: RandomBernoulli, engine: Engine, first_run: int, out: Table) -> None:
-    while len(out) and not engine.stop[0]:
+def _play_random_packs(job: Job, random: RandomBernoulli, engine: Engine, first_run: int, out: Table) -> None:
+    while len(out) and not engine.run.stop[0]:
         first, width = pack_of(first_run, engine.pack.widest)
         means = np.array([*random.means_of(job.options.seed, range(first, first + width))])
         engine.pack.set_bandits(means.max(axis=1, keepdims=True) - means, means)
