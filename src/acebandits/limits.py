@@ -25,6 +25,7 @@ MAX_ARM_FEATURES = 1_000
 MAX_FEATURE = 1e6  # Beyond this, a ridge of 1 is lost in the rounding of the features' products.
 MAX_SIMULATED_FEATURE_STATE = 50_000_000  # Arms × features² of a contextual bandit. Each thread keeps so many numbers.
 MAX_FILE_BYTES = 4 * 10**9
+MAX_FILE_ROWS = 100_000_000
 MAX_ROW_CHARACTERS = 50_000_000
 MAX_WORKBOOK_BYTES = 100 * 10**6
 # Evidence on pairs of arms grows with the square of their number. Past this, comparisons assume steady rates.

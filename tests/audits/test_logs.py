@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import acebandits as ace
-from acebandits.files import decoding
+from acebandits.files import delimited
 from acebandits.files.names import export_header
 from acebandits.files.writing import write_csv
 
@@ -85,9 +85,9 @@ def test_a_rare_arm_may_be_pulled_once_but_not_often(saved, pulls, consistent):
         ("id", 0, "earlier row"),
     ],
 )
-@pytest.mark.parametrize("block", [50, decoding.BLOCK_CHARACTERS])
+@pytest.mark.parametrize("block", [50, delimited.BLOCK_CHARACTERS])
 def test_a_bad_cell_is_an_error_that_names_its_row(saved, monkeypatch, block, column, value, message):
-    monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
     frame = simulated([[0.5, 0.5, 0]], 0.5, each=6)
     frame.loc[3, column] = value
     with pytest.raises(ace.InputError, match=f"row 5: .*{message}"):
@@ -179,7 +179,7 @@ def test_every_format_gives_the_same_audit(saved, tmp_path, monkeypatch):
     frame.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
     frame.to_excel(tmp_path / "log.xlsx", index=False)
     frame.to_csv(tmp_path / "german.csv", index=False, sep=";", decimal=",")
-    monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
     assert (tmp_path / "log.csv").stat().st_size > 1000
     for name in ("log.csv", "log.parquet", "log.jsonl", "log.xlsx", "german.csv"):
         assert ace.audit(tmp_path / name).to_dict() == expected | {
@@ -195,7 +195,7 @@ def test_odd_names_stay_text(cli, tmp_path, monkeypatch):
     run = cli("audit", tmp_path / "log.csv", "--json", "--out", tmp_path / "out")
     assert [arm["name"] for arm in json.loads(run.out)["arms"]] == names
     assert "<script>" not in (tmp_path / "out/report.html").read_text("utf-8")
-    monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 150)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 150)
     assert cli("audit", tmp_path / "log.csv", "--json").out == run.out
 
 

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 import acebandits as ace
-from acebandits.files import decoding
+from acebandits.files import delimited
 from acebandits.files.roles.rewards import read_rewards
 
 ADS = """Campaign report
@@ -129,7 +129,7 @@ def counted(paths, **options):
 @pytest.mark.parametrize(("text", "expected"), EXPORTS, ids=range(len(EXPORTS)))
 def test_an_export_needs_no_option_and_its_size_changes_nothing(file, monkeypatch, text, expected):
     assert counted(file(text)) == expected
-    monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 20)
     assert counted(file(text)) == expected
 
 

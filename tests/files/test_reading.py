@@ -11,11 +11,11 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from acebandits import InputError
-from acebandits.files import decoding, reading
+from acebandits.files import delimited, reading, source
 from acebandits.files.reading import read_table
 from acebandits.files.writing import write_csv
 
@@ -29,7 +29,7 @@ def table(tmp_path, monkeypatch, request):
     def read(content, name="t.csv", encoding="utf-8", **options):
         (tmp_path / name).write_bytes(content.encode(encoding))
         if request.param == "in blocks":
-            monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", len(content) // 5 + 1)
+            monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", len(content) // 5 + 1)
         return read_table(tmp_path / name, **options)
 
     return read
@@ -306,6 +306,7 @@ JSON = st.lists(st.dictionaries(st.sampled_from(["arm", "x"]), st.sampled_from(V
 
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.tuples(st.just("t.csv"), CSV) | st.tuples(st.just("t.jsonl"), JSON), st.integers(1, 40))
+@example(("t.jsonl", ['{"arm": "a", "x": "2026-03-01"}', '{"x": "a"}']), 1)
 def test_the_size_of_a_block_changes_neither_result_nor_error(tmp_path_factory, file, size):
     """A gigabyte is read in many blocks and a kilobyte in one. Nothing else depends on size."""
     (path := tmp_path_factory.getbasetemp() / file[0]).write_text("\n".join(file[1]))
@@ -321,7 +322,7 @@ def test_the_size_of_a_block_changes_neither_result_nor_error(tmp_path_factory, 
 
     whole = list(outcomes())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoding, "BLOCK_CHARACTERS", size)
+        patch.setattr(delimited, "BLOCK_CHARACTERS", size)
         assert list(outcomes()) == whole
 
 
@@ -336,6 +337,16 @@ def test_a_file_one_byte_past_the_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_bytes(bytes(10**6 + 1))
     with pytest.raises(InputError, match="is 2 MB and the limit is 1 MB"):
         read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_too_long_a_line_and_too_many_rows_are_refused(table, monkeypatch, name):
+    monkeypatch.setattr(source, "MAX_FILE_ROWS", 1000)
+    with pytest.raises(InputError, match="may have 1,000 rows"):
+        table('{"x": 1}\n' * 1002, name)
+    monkeypatch.setattr(delimited, "MAX_ROW_CHARACTERS", 1000)
+    with pytest.raises(InputError, match="a line of over 1,000 characters"):
+        table("x" * 3_000_000, name)
 
 
 @given(st.lists(st.text("=+-@'\",;\n\t é1a", min_size=1).map(str.strip).filter(bool), min_size=1, unique=True))

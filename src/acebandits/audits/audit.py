@@ -62,7 +62,8 @@ def audit(log: Paths, **given: Any) -> Audit:
     else:
         totals, columns = read_totals(roles, reading, options)
         found = judge_totals(totals, options)
-    return Audit(**vars(in_costs(found) if options.minimise else found) | {"columns": columns})
+    found = replace(found, columns=columns)
+    return Audit(**vars(in_costs(found) if options.minimise else found))
 
 
 def audit_log(log: Log, **options: Any) -> Audit:

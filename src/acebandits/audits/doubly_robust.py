@@ -8,7 +8,6 @@ The model is additive: each level of each feature has an effect on all arms and 
 empirical Bayes. Rewards are on the [0, 1] scale.
 """
 
-import math
 from collections.abc import Iterator
 from statistics import NormalDist
 
@@ -22,7 +21,6 @@ from acebandits.jit.arrays import Array
 FOLDS = 5
 # More rows than this would hardly improve so simple a model.
 _MOST_ROWS_FITTED = 300_000
-_MOST_COMBINATIONS = 500
 _ROWS_AT_ONCE = 50_000
 
 
@@ -32,7 +30,7 @@ class RewardModel:
     def __init__(self, log: Log) -> None:
         random = np.random.default_rng(0)
         self._folds = random.integers(FOLDS, size=len(log), dtype=np.int8)
-        self._features = _with_combinations([np.broadcast_to(np.int16(0), len(log)), *log.features])
+        self._features = [np.broadcast_to(np.int16(0), len(log)), *log.features]
         self._sizes = [int(levels.max()) + 1 for levels in self._features]
         rows = random.choice(len(log), min(len(log), _MOST_ROWS_FITTED), replace=False)
         rows = np.sort(rows[~np.isnan(log.rewards[rows])])
@@ -101,14 +99,6 @@ def doubly_robust(log: Log, target: Array, weights: Array, uncovered: float, con
     margins = (growth + np.sqrt(growth**2 + z**2 * np.maximum(squares - sums * means, 0))) / len(log) + uncovered
     estimate = direct / len(log) + errors / known
     return tuple(np.clip([estimate, means[0] - margins[0], means[1] + margins[1]], 0, 1).tolist())
-
-
-def _with_combinations(features: list[Array]) -> list[Array]:
-    """A few small features also act together."""
-    sizes = [int(levels.max()) + 1 for levels in features]
-    if len(features) < 3 or math.prod(sizes) > _MOST_COMBINATIONS:
-        return features
-    return [*features, np.ravel_multi_index(features, sizes).astype(np.int16)]
 
 
 def _expected(table: Array, cells: Array, policy: Array) -> Array:

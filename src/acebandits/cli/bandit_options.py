@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
+import acebandits as ace
 from acebandits.cli.output import note
 from acebandits.errors import finite_number, require
 
 if TYPE_CHECKING:
     from acebandits.bandits.bandit import Bandit
+    from acebandits.bandits.varying import Varying
     from acebandits.files.arms.totals import ArmTotals
 
 _BANDIT = Parameter(group=Group("The bandit", sort_key=0))
+_VARYING = Parameter(group=Group("Means that vary", sort_key=1))
 _FILE = Parameter(group=Group("Reading the file (usual column names need no option)"))
 _SIGNED = Parameter(allow_leading_hyphen=True)
 RangeText = Annotated[str | None, _SIGNED]
@@ -107,7 +110,47 @@ class BanditOptions(FileReading):
         return groups
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class VaryingOptions:
+    """The options of `simulate` that give a bandit whose means vary."""
+
+    changing: Annotated[Path | None, _VARYING] = None
+    """A file of each arm's mean after so many rounds, or of totals by period, such as by day."""
+    period: Annotated[str | None, _VARYING] = None
+    """That file's column of periods."""
+    smooth: Annotated[bool, _VARYING] = False
+    """Move those means in straight lines, not in steps."""
+    replay: Annotated[Path | None, _VARYING] = None
+    """A file of rewards, with a row for each round and a column for each arm."""
+    contextual: Annotated[Path | None, _VARYING] = None
+    """A file of counts by segment, or a labelled table."""
+    segments: Annotated[str | None, _VARYING] = None
+    """That file's columns of segments, such as device,country."""
+    label: Annotated[str | None, _VARYING] = None
+    """That table's column of right answers. Its other columns are the features."""
+
+    def bandit(self, source: BanditOptions) -> "Varying":
+        """The bandit, with a note on stderr. `source` says how to read its file."""
+        require(self.changing or not (self.period or self.smooth), "--period and --smooth need --changing FILE.")
+        require(self.contextual or not (self.segments or self.label), "--segments and --label need --contextual FILE.")
+        ways = ("means", "arms", "changing", "replay", "contextual")
+        given = [f"--{way}" for way in ways if (vars(self) | vars(source))[way] is not None]
+        require(len(given) == 1, f"{' and '.join(given)} each describe a bandit; give only one of them.")
+        options: dict[str, Any] = source.for_file() | {"reward_range": read_range(source.reward_range)}
+        bandit: Varying
+        if self.changing:
+            bandit = ace.read_changing(self.changing, self.period, smooth=self.smooth, **options)
+        elif self.contextual:
+            bandit = ace.read_contextual(self.contextual, self.segments, label=self.label, **options)
+        else:
+            bandit = ace.read_replay(str(self.replay), **options)
+        note(bandit.note)
+        return bandit
+
+
 NO_BANDIT = BanditOptions()
+FIXED = VaryingOptions()
 USUAL_FILE = FileReading()
 
 

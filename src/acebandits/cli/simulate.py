@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from acebandits.cli.bandit_options import NO_BANDIT, BanditOptions
+from acebandits.cli.bandit_options import FIXED, NO_BANDIT, BanditOptions, VaryingOptions
 from acebandits.cli.flags import with_flags
 from acebandits.cli.options import Cluster, Json, Policies, ResultFolder, Workers
 from acebandits.cli.output import check_folder, show_result
 from acebandits.cli.run import run_and_print
 from acebandits.cli.startup import import_engine
-from acebandits.cli.varying_options import FIXED, VaryingOptions
 from acebandits.errors import require
 from acebandits.simulation.keywords import DETAIL, Keywords
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow as pa
 from acebandits.errors import FileError, NotFoundError, require, suggestion
 from acebandits.files import arrays
 from acebandits.files.cells import SAMPLE_ROWS, Row, as_cell, as_text
-from acebandits.files.decoding import blocks
+from acebandits.files.delimited import blocks
 from acebandits.files.headers import column_names, extent, header_position, is_wordy
 from acebandits.files.source import Batch, Source
 
@@ -24,8 +25,10 @@ def open_sheets(path: Path, sheet: str | None) -> dict[str, Source]:
 
     def read(name: str) -> list[Row]:
         cells = book.get_sheet_by_name(name, load_merged_cells=False)
-        values = cells.to_python(skip_empty_area=False, preserve_errors=True)
-        return [[value.value if isinstance(value, CellError) else as_cell(value) for value in row] for row in values]
+        rows: list[Any] = cells.to_python(skip_empty_area=False, preserve_errors=True)
+        for row in rows:  # In place, or the sheet would be in memory twice.
+            row[:] = [value.value if isinstance(value, CellError) else as_cell(value) for value in row]
+        return rows
 
     try:
         with CalamineWorkbook.from_path(path) as book:
@@ -80,8 +83,10 @@ def _parse_json(text: str, dates: set[str]) -> pa.Table | None:
             pa.py_buffer(data), ReadOptions(use_threads=False, block_size=len(data) + 1), ParseOptions(as_strings)
         )
         if found := {field.name for field in table.schema if pa.types.is_timestamp(field.type)}:
+            if (as_written := _parse_json(text, dates | found)) is None:
+                return None
             dates |= found
-            return _parse_json(text, dates)
+            return as_written.select(table.column_names)  # in the order of the file
         floats = (arrays.bare_numbers(column.chunk(0), ".") for column in table.columns if column.type == pa.float64())
         is_rounded = any(numbers is None or np.any(np.abs(numbers) >= 2**53) for numbers in floats)
         return None if is_rounded or len(table) != text.count("\n") else table

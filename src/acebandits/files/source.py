@@ -9,10 +9,12 @@ from itertools import chain
 
 import numpy as np
 
+from acebandits.errors import LimitError, require
 from acebandits.files import arrays
 from acebandits.files.arrays import Values
 from acebandits.files.cells import SAMPLE_ROWS, Cell, Row, as_cell, label
 from acebandits.jit.arrays import Floats, Ints
+from acebandits.limits import MAX_FILE_ROWS
 
 # Consecutive rows, as an array for each column.
 Batch = Sequence[Values]
@@ -84,6 +86,9 @@ class Source:
                     words |= {start + at: word for at, word in arrays.search(values, pattern) if word not in ignored}
             self._last_start, self._last_batch = start, list(batch)
             start += len(batch[0])
+            require(
+                start <= MAX_FILE_ROWS, f"a file may have {MAX_FILE_ROWS:,} rows; give totals, or fewer.", LimitError
+            )
         return np.flatnonzero(~np.concatenate(blank)), words
 
     def hold(self) -> None:

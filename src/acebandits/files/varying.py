@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import TypeVar, Unpack
+from itertools import accumulate, chain
+from typing import Unpack
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from acebandits.bandits.changing import Changing
 from acebandits.bandits.contextual import Contextual
 from acebandits.bandits.replay import Replay
 from acebandits.bandits.tables import require_room
-from acebandits.bandits.varying import Varying
 from acebandits.errors import FileError, listed, prefixed, require, require_known
 from acebandits.files import names
-from acebandits.files.arms.files import pool
+from acebandits.files.arms.files import bandits_from, pool
 from acebandits.files.cells import is_word
 from acebandits.files.options import FileOptions
 from acebandits.files.periods import time_order
@@ -24,7 +23,6 @@ from acebandits.files.roles.deciding import Roles, read_roles
 from acebandits.files.table import Labels, Table
 from acebandits.jit.arrays import Array
 
-Made = TypeVar("Made", bound=Varying)
 _STARTS = ["after", "after_rounds", "start", "from", "from_round", "round", "rounds"]
 _ROW_NUMBERS = [*_STARTS, *names.PERIODS, "t", "step", "id", "index", "row"]
 _PLAIN_OPTIONS = ("where", "sheet", "decimal", "reward_range")
@@ -48,7 +46,8 @@ def read_changing(
         phases = dict(zip(rounds.tolist(), _numbers(table, arms), strict=True))
         with prefixed(f"{table.name}: "):
             bandit = Changing(phases, smooth=smooth, names=arms, reward_range=options.get("reward_range"))
-        return _noted(bandit, table.note(f"each arm's mean after the rounds in {column!r}"))
+        bandit.note = table.note(f"each arm's mean after the rounds in {column!r}")
+        return bandit
     if period is None:
         dated = table.matching(names.PERIODS)
         require(
@@ -67,7 +66,8 @@ def read_changing(
     *starts, total = accumulate((round(sizes[place]) for place in order), initial=0)
     bandit = Changing(dict(zip(starts, (bandits[place] for place in order), strict=True)), smooth=smooth)
     first, last = (groups.names[order[end]] for end in (0, -1))
-    return _noted(bandit, f"{how} The periods from {first!r} to {last!r} last {total:,} rounds in all.")
+    bandit.note = f"{how} The periods from {first!r} to {last!r} last {total:,} rounds in all."
+    return bandit
 
 
 def read_replay(path: str | os.PathLike[str], **options: Unpack[FileOptions]) -> Replay:
@@ -77,14 +77,15 @@ def read_replay(path: str | os.PathLike[str], **options: Unpack[FileOptions]) ->
     """
     table = _open(path, options)
     _only_plain(options)
-    for column in (column for usual in names.LOGGED_ARMS for column in table.matching(usual)):
+    if logged := table.matching(chain(*names.LOGGED_ARMS)):
         raise FileError(
-            f"{table.name} names an arm in each row, under {column!r}, but a replay needs every arm's reward in every "
-            "round; give a column for each arm, or audit the log."
+            f"{table.name} names an arm in each row, under {logged[0]!r}, but a replay needs every arm's reward in "
+            "every round; give a column for each arm, or audit the log."
         )
-    arms = [column for column in table.columns if column not in table.matching(_ROW_NUMBERS)]
+    arms = [column for column in table.columns if names.column_key(column) not in _ROW_NUMBERS]
     bandit = Replay(_numbers(table, arms), names=arms, reward_range=options.get("reward_range"))
-    return _noted(bandit, table.note("a round in each row", f"an arm in each of {len(arms):,} columns"))
+    bandit.note = table.note("a round in each row", f"an arm in each of {len(arms):,} columns")
+    return bandit
 
 
 def read_contextual(
@@ -120,13 +121,14 @@ def read_contextual(
     )
     contexts = np.hstack([_one_hot(column) for column in codes.T])
     bandit = Contextual(contexts, [each.means for each in bandits], sizes, names=bandits[0].names)
-    return _noted(bandit, f"{how} There are {len(bandits):,} segments, by {' and '.join(map(repr, columns))}.")
+    bandit.note = f"{how} There are {len(bandits):,} segments, by {' and '.join(map(repr, columns))}."
+    return bandit
 
 
 def _labelled(table: Table, label: str, options: FileOptions) -> Contextual:
     _only_plain(options)
     answers = table.labels(label := table.column(label))
-    columns = [column for column in table.columns if column not in (label, *table.matching(("id", "index", "row")))]
+    columns = [c for c in table.columns if c != label and names.column_key(c) not in ("id", "index", "row")]
     require(columns, f"{table.name} has no features beside {label!r}; add a column for each.", FileError)
     require_room(len(table) * len(columns), "contexts")
     table.hold()
@@ -137,28 +139,30 @@ def _labelled(table: Table, label: str, options: FileOptions) -> Contextual:
     ]
     bandit = Contextual.from_labels(np.hstack(features), np.array(answers.names)[answers.codes])
     how = f"{len(columns) - len(words):,} columns of numbers and {len(words):,} of categories as features"
-    return _noted(bandit, table.note(f"an arm for each {label!r}", how))
+    bandit.note = table.note(f"an arm for each {label!r}", how)
+    return bandit
 
 
 def _by_group(roles: Roles, groups: Labels, options: FileOptions) -> tuple[list[Bandit], list[float], str]:
     """Each group's bandit, with the arms in one order; each group's observations; and the note."""
     by_group = pool(roles, options, groups)[1]
+    first = by_group[groups.names[0]]
     require(
-        by_group[groups.names[0]].counts is not None,
+        first.counts is not None,
         f"{roles.table.name} does not say how many observations each mean has; add a column of visitors.",
         FileError,
     )
     arms = list(dict.fromkeys(arm for totals in by_group.values() for arm in totals.names))
     bandits, sizes = [], []
-    for group, totals in by_group.items():
-        with prefixed(f"in {group!r}, "):
-            own = totals.bandit()
-            by_name = dict(zip(own.names, own.arms, strict=True))
-            for arm in (arm for arm in arms if arm not in by_name):
-                raise FileError(f"arm {arm!r} has no row, so its mean there is unknown; pick rows with `where=`.")
+    for group, own in bandits_from(by_group).items():
+        by_name = dict(zip(own.names, own.arms, strict=True))
+        if absent := [arm for arm in arms if arm not in by_name]:
+            raise FileError(
+                f"in {group!r}, arm {absent[0]!r} has no row, so its mean is unknown; pick rows with `where=`."
+            )
         bandits.append(Bandit([by_name[arm] for arm in arms], arms, own.reward_range))
         sizes.append(sum(own.observations or ()))
-    return bandits, sizes, totals.columns
+    return bandits, sizes, first.columns
 
 
 def _grouped(table: Table, columns: Sequence[str]) -> tuple[Labels, Array]:
@@ -190,8 +194,3 @@ def _numbers(table: Table, columns: Sequence[str]) -> Array:
     require_room(len(table) * len(columns), f"columns of {table.name}")
     table.hold()
     return np.transpose([table.numbers(column) for column in columns])
-
-
-def _noted(bandit: Made, text: str) -> Made:
-    bandit.note = text
-    return bandit
