@@ -64,13 +64,20 @@ def live(runs=300):
             "update_every": "5m",
             "policies": floor,
         },
+        "tracking, under a weekday cycle": {"traffic": "cycle", "runs": 2 * int(runs)},
+        "Thompson sampling, under a common decline": {
+            "traffic": "decline",
+            "runs": 2 * int(runs),
+            "policies": "beta-thompson",
+        },
         "A/B test for 6 days": {"ab_days": 6},
-        "tracking revenue": {"arms": EXAMPLES / "shop.csv", "metric": "revenue", "lift": "250%"},
+        "tracking revenue": {"arms": EXAMPLES / "shop.csv", "metric": "revenue", "lift": "100%"},
     }
     print("| plan / live | lost | chance of proof | ends badly | largest z |\n" + "|---" * 5 + "|")
     for label, options in cases.items():
+        traffic = options.pop("traffic", "steady")
         plan = ace.plan(**{"arms": EXAMPLES / "headlines.csv"} | usual | options)
-        planned, real = compared(plan, plan.ab_test if "ab_days" in options else plan.policies[0])
+        planned, real = compared(plan, plan.ab_test if "ab_days" in options else plan.policies[0], traffic)
         error, (lost, _, _, proof, wrong) = (
             ace.Estimate.of(real - planned),
             zip(planned.mean(0), real.mean(0), strict=True),

@@ -3,11 +3,15 @@
 import numpy as np
 
 import acebandits as ace
+from acebandits.planning.runs import _odds_factors
 from acebandits.planning.schedule import DAY
 
 
-def drive(plan, outcome, run, rng):
-    """One experiment on the run's truth: its loss, its bad days, its day of proof, and whether it ends badly."""
+def drive(plan, outcome, run, rng, traffic):
+    """One experiment on the run's truth: its loss, its bad days, its day of proof, and whether it ends badly.
+
+    Rates that move are followed only while the test lasts.
+    """
     scenarios, schedule, now = plan.scenarios, plan.schedule, [0.0]
     looks, gaps = schedule.looks_in(outcome.test_days), scenarios.gaps[run]
     options = {"epsilon": plan.epsilon, "planned": schedule.counted(looks), "window": schedule.window}
@@ -20,15 +24,19 @@ def drive(plan, outcome, run, rng):
     lost, bad, certain = 0.0, 0.0, np.inf
     for start in range(0, looks * schedule.unit, step):
         visitors = schedule.served(start + step) - schedule.served(start)
-        bad += step / DAY * (gaps @ list(agent.probabilities().values()) > plan.epsilon)
+        factors = _odds_factors(traffic, np.array([(start + step / 2) / DAY]), schedule.days)
+        odds = factors[run % len(factors)] * scenarios.rates[run] / (1 - scenarios.rates[run])
+        rates = odds / (1 + odds)
+        gaps_now = max(means := rates * (orders[run] @ shares)) - means
+        bad += step / DAY * (gaps_now @ list(agent.probabilities().values()) > plan.epsilon)
         now[0] = start + step / 2
         decisions = agent.choose_many(visitors)
         arms = np.array([place[decision.arm] for decision in decisions])
         bands = rng.choice(len(shares), visitors, p=shares)
-        rewards = (rng.random(visitors) < scenarios.rates[run, arms]) * orders[run, arms, bands]
+        rewards = (rng.random(visitors) < rates[arms]) * orders[run, arms, bands]
         sent = np.flatnonzero(rewards) if schedule.window else range(visitors)
         agent.observe_many([decisions[row].id for row in sent], rewards[sent].tolist())
-        lost += gaps[arms].sum()
+        lost += gaps_now[arms].sum()
         now[0] = start + step
         if (
             now[0] % schedule.unit == 0
@@ -41,10 +49,10 @@ def drive(plan, outcome, run, rng):
     return lost + rest * schedule.per_day * gap, bad + rest * is_wrong, certain, is_wrong
 
 
-def compared(plan, outcome):
+def compared(plan, outcome, traffic="steady"):
     """The plan's figures and a live agent's, by run: loss, bad days, day of proof, proof, and a bad ending."""
-    rng, found = np.random.default_rng(1), outcome.runs
-    real = np.array([drive(plan, outcome, run, rng) for run in range(len(plan.scenarios))])
+    rng, found = np.random.default_rng(1), outcome.under.get(traffic, outcome).runs
+    real = np.array([drive(plan, outcome, run, rng, traffic) for run in range(len(found.lost))])
     planned = np.column_stack([found.lost, found.bad_days, found.certain_day, found.is_wrong])
     never = outcome.test_days + plan.schedule.in_days(1)
     return [

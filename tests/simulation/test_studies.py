@@ -15,7 +15,7 @@ BANDITS = {"wide": [0.9, 0.1], "close": [0.5, 0.4, 0.3]}
 
 def test_a_bandits_numbers_ignore_its_name_and_its_neighbours():
     both = ace.study(BANDITS, POLICIES, **OPTIONS)
-    alone = ace.study([BANDITS["close"]], POLICIES, **OPTIONS)
+    alone = ace.study([BANDITS["close"]], POLICIES, **OPTIONS | {"epsilons": iter([0.05])})
     again = ace.simulate(BANDITS["close"], POLICIES, **OPTIONS | {"seed": both["close"].seed})
     assert both["close"].to_dict(curves=True) == alone["1"].to_dict(curves=True) == again.to_dict(curves=True)
     reseeded = ace.study(BANDITS, "ucb1", **OPTIONS | {"seed": 2})

@@ -72,9 +72,8 @@ def study(
             f"a replay ends after {min(horizons):,} rounds, and a study's bandits must last alike; "
             f"give `horizon={min(horizons)}`.",
         )
-        check_memory(
-            cases, results_too=not checkpoints, remedy="split the study" if out else "give a folder with `out=`"
-        )
+        remedy = "split the study" if out else "give a folder for them with `out=`"
+        check_memory(cases, results_too=not out, remedy=remedy)
         with closing(play(cases, threads, executor, progress, checkpoints)) as played:
             yield from zip(sources, played, strict=True)
 
@@ -85,20 +84,21 @@ def study(
             "results": across(found, [str(policy) for policy in chosen]),
         }
 
-    return gather(results, summary, options, out)
+    return gather(results, summary, settings, out, is_seeded=options.get("seed") is not None)
 
 
 def gather(
     results: Callable[[Options, Checkpoints | None], NamedResults],
     summary: Callable[[list[Json]], Json],
-    options: Mapping[str, Any],
+    settings: Options,
     out: str | os.PathLike[str] | None,
+    is_seeded: bool,
 ) -> Study:
     """Keep the results of a study or a sweep as they come, in memory or in a folder, and sum up their findings."""
-    settings, found, in_memory = Options.of(options), [], {}
+    found, in_memory = [], {}
     with nullcontext() if out is None else study_folder(out) as folder:
         checkpoints = folder.checkpoints if folder else None
-        if checkpoints and options.get("seed") is None:
+        if checkpoints and not is_seeded:
             settings = replace(settings, seed=checkpoints.usual_seed(settings.seed))
         with closing(results(settings, checkpoints)) as played:
             for name, result in played:

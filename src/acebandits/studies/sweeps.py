@@ -95,7 +95,8 @@ def sweep(
             yield name, result_of(cases[world].bandit, own, cases[world].options.to_dict(), labels)
 
     summary = {"over": grid, "results": [{"policy": label} for label in labels]}
-    return cast(Sweep, gather(results, lambda _: summary, options, out))
+    is_seeded = options.get("seed") is not None
+    return cast(Sweep, gather(results, lambda _: summary, Options.of(options), out, is_seeded))
 
 
 def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
