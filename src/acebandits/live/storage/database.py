@@ -105,7 +105,7 @@ class Database:
     def close(self) -> None:
         """A later transaction connects again."""
         forks.notice()
-        self.engine.dispose()
+        self.engine.pool.dispose()  # The pool stays, so that the next call closes a connection that is now in use.
 
     def before_fork(self, until_after: ExitStack) -> None:
         self.close()

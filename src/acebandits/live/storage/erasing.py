@@ -4,6 +4,7 @@ SQLite's `secure_delete` overwrites what is deleted. But about one id in a thous
 unused part of a page that it once was on. So we look for such copies, and rewrite as little as will remove them.
 """
 
+import re
 import sqlite3
 import struct
 import tempfile
@@ -20,6 +21,8 @@ _NAMED = "acebandits_decisions WHERE unit IS NOT NULL AND"
 _OLD_FILE = "FROM acebandits_receipts WHERE experiment = 0"
 _HEADER_BYTES = {2: 12, 10: 8}  # By a page's first byte: the inner and leaf pages of the decisions and their index.
 _NEIGHBOURS = 1000  # On each side of an id in the index. They fill several pages.
+_MOST_REWRITES = 200
+_TEXT = re.compile(rb"[^\0-\x1f]+")  # An id has no control characters, and SQLite puts one before it.
 
 
 def erase(database: Database, units: list[str], experiment: int | None = None) -> int:
@@ -40,15 +43,25 @@ def erase(database: Database, units: list[str], experiment: int | None = None) -
 
 def _remove_stale_copies(database: Database, units: list[str]) -> bool:
     """Whether none is left."""
-    stale = _with_stale_copies(database, units)
-    for unit in stale:
-        _rewrite_neighbours(database, unit)
-    return not (stale and _with_stale_copies(database, stale))
+    stale = _stale_texts(database, units)
+    if len(stale) > _MOST_REWRITES:
+        return False
+    for text in stale:
+        _rewrite_neighbours(database, text)
+    return not (stale and _stale_texts(database, units))
 
 
-def _with_stale_copies(database: Database, units: list[str]) -> list[str]:
+def _stale_texts(database: Database, units: list[str]) -> list[str]:
+    """The texts in unused parts of pages that hold any of these ids. Each starts with an id, perhaps a longer one."""
+    texts = {text.decode(errors="replace") for text in set(_TEXT.findall(_unused_bytes(database)))}
+    everything = "\0".join(texts)
+    found = [unit for unit in units if unit in everything]
+    return [text for text in texts if any(unit in text for unit in found)]
+
+
+def _unused_bytes(database: Database) -> bytes:
     """It reads a backup, since opening and closing the file itself would drop SQLite's locks on it."""
-    unused = bytearray()
+    parts = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copy.db")
         with database.transaction(write=False) as connection, closing(sqlite3.connect(path)) as copy:
@@ -59,8 +72,8 @@ def _with_stale_copies(database: Database, units: list[str]) -> list[str]:
             for page in iter(partial(file.read, page_bytes), b""):
                 kind, _, cells, first_cell = struct.unpack_from(">BHHH", page)
                 if kind in _HEADER_BYTES:  # After the header come two bytes for each cell, and then the unused part.
-                    unused += page[_HEADER_BYTES[kind] + 2 * cells : first_cell].strip(b"\0") + b"\0"
-    return [unit for unit in units if unit.encode() in unused]
+                    parts.append(page[_HEADER_BYTES[kind] + 2 * cells : first_cell].strip(b"\0"))
+    return b"\0".join(parts)
 
 
 def _rewrite_neighbours(database: Database, unit: str) -> None:
