@@ -9,7 +9,7 @@ from checks import LEAST_P
 from scipy import optimize, special, stats
 
 import acebandits as ace
-from acebandits.bandits.arms import as_arm
+from acebandits.bandits.bandit import as_arm
 
 DIVERGENCES = {
     "gaussian": lambda p, q: (p - q) ** 2 / (2 * 3**2),
@@ -48,7 +48,7 @@ def test_a_table_has_the_mean_and_the_distribution_of_its_law(law):
     assert np.abs(law.cdf(values[near]) - below[near]).max() < 0.005
 
 
-def test_scipy_laws_that_we_have_become_ours():
+def test_scipy_arms_that_we_have_become_ours():
     given = [stats.norm(1, 2), stats.expon(scale=2), stats.poisson(3), stats.beta(2, b=3, scale=4)]
     wanted = [ace.Gaussian(1, 2), ace.Exponential(2), ace.Poisson(3), ace.Beta(2, 3, 0, 4)]
     assert list(ace.Bandit(given).arms) == wanted
@@ -97,7 +97,7 @@ def test_importance_sampling_finds_a_rare_wrong_commitment(arms, wrong):
 
 def test_a_result_needs_no_scipy_object_to_load_or_to_travel(tmp_path):
     bandit = ace.Bandit([ace.Poisson(3), ace.Exponential(2), stats.pareto(1.5), Ramp(a=0, b=1)()])
-    assert b"scipy" not in pickle.dumps(bandit)
+    assert b"scipy." not in pickle.dumps(bandit)
     options = {"epsilons": [0.5], "horizon": 1000, "runs": 4, "seed": 1}
     loaded = ace.load(ace.simulate(bandit, "ucb1", **options).save(tmp_path / "result.npz"))
     assert loaded.bandit == bandit

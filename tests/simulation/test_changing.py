@@ -86,6 +86,13 @@ def test_a_result_keeps_its_bandit_and_claims_nothing_of_all_time(bandit, tmp_pa
     assert loaded.to_xarray()["run_best_pulls"].shape == (1, 4)
 
 
+def test_plain_means_and_bernoulli_arms_make_the_same_bandit():
+    means = {0: [0.9, 0.4], 30: [0.2, 0.6]}
+    arms = ace.Changing({start: ace.Bandit(phase) for start, phase in means.items()})
+    assert arms == ace.Changing(means)
+    assert arms.example == ace.Changing(means).example
+
+
 def test_a_study_tells_apart_bandits_that_start_alike(tmp_path):
     bandits = {"swap": SWAP, "steady": ace.Changing({0: [0.9, 0.4], 30: [0.9, 0.4]})}
     study = ace.study(bandits, GREEDY, horizon=300, runs=40, out=tmp_path / "study", **QUIET)
@@ -102,6 +109,10 @@ def test_a_study_tells_apart_bandits_that_start_alike(tmp_path):
         (lambda: ace.Changing({0: [0.5], 10: [0.5, 0.1]}), "same arms"),
         (lambda: ace.Changing({0: [0.5], 10: [1.5]}), "after 10 rounds, a mean of 1.5"),
         (lambda: ace.Changing({0: ace.Bandit([0, 1], "xy"), 9: ace.Bandit([0, 1], "yx")}), "another order"),
+        (lambda: ace.Changing(dict.fromkeys(range(10**6 + 1), (0.5,))), "limit is 1,000,000"),
+        (lambda: ace.Changing(dict.fromkeys(range(501), (0.5,) * 100_000)), "limit is 50,000,000"),
+        (lambda: ace.Changing(dict.fromkeys(range(1001), (0.5,) * 100), reward_range=(0, 2)), "limit is 100,000"),
+        (lambda: ace.Bandit([ace.Poisson(1e6)] * 1200), "over 20,000,000 values"),
         (lambda: ace.Replay([1, 2]), "a row for each round"),
         (lambda: ace.Replay([[1, 2], [3]]), "cannot read"),
         (lambda: ace.Replay([[1, 2], [3, math.nan]]), "row 2, column 2"),

@@ -1,7 +1,7 @@
-"""Reward laws: the distribution of one arm, in the user's units.
+"""The distribution of one arm's rewards, in the user's units.
 
-A new law is a subclass of `Arm` here and either its compiled draws in sampler.py or a table as its `drawn_as`.
-Everything else asks the law for its facts.
+A new kind is a subclass of `Arm` here, with either its compiled draws in sampler.py or a table as its `drawn_as`.
+Everything else asks the arm for its facts.
 """
 
 import math
@@ -9,21 +9,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import accumulate
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from acebandits.bandits import scipy_laws
-from acebandits.errors import LimitError, UnsupportedError, brief, finite_number, positive_number, require
+from acebandits.errors import LimitError, finite_number, positive_number, require
+from acebandits.jit.arrays import Array
 from acebandits.limits import MAX_POISSON_MEAN, checked_reward
 
+RAREST = 1e-16  # No uniform draw in double precision reaches further into a tail.
 _MOST_VALUES_SHOWN = 10
-_LAWS: dict[str, type["Arm"]] = {}
+_KINDS: dict[str, type["Arm"]] = {}
 
 
 class Arm(ABC):
-    """A law is a frozen dataclass with a `mean`. The defaults here assume nothing of it, and so are slow but right."""
+    """A subclass is a frozen dataclass with a `mean`. The defaults assume nothing of it, so are slow but right."""
 
     can_tilt: ClassVar[bool] = False  # Whether the sampler can tilt it, for importance sampling.
 
@@ -34,7 +35,7 @@ class Arm(ABC):
         def mean(self) -> float: ...
 
     def __init_subclass__(cls) -> None:
-        _LAWS.setdefault(cls.__name__, cls)
+        _KINDS.setdefault(cls.__name__, cls)
 
     @property
     @abstractmethod
@@ -55,8 +56,13 @@ class Arm(ABC):
 
     @property
     def drawn_as(self) -> "Arm":
-        """The law that compiled code draws from. It is this one, or a `Discrete` table of it."""
+        """What compiled code draws from: this arm, or a `Discrete` table of it."""
         return self
+
+    @property
+    def table_size(self) -> int:
+        """About how many values `drawn_as` has. It is known without making that table."""
+        return len(getattr(self, "values", ()))
 
     @property
     def spread(self) -> float:
@@ -69,7 +75,7 @@ class Arm(ABC):
 
     @property
     def extent(self) -> tuple[float, float]:
-        """The rewards that a bandit's range must hold, if the law is bounded."""
+        """The rewards that a bandit's range must hold, if the arm is bounded."""
         return self.support
 
     @property
@@ -94,10 +100,10 @@ class Arm(ABC):
 
     @property
     def normal_sums_from(self) -> float:
-        """The number of rewards from which a stride may take their sum to be normal, if it has no exact law."""
+        """The number of rewards from which a stride may take their sum to be normal, if no exact draw applies."""
         return math.inf
 
-    def parameters(self, low: float, scale: float) -> list[float]:
+    def parameters(self, low: float, scale: float) -> Sequence[float] | Array:
         """What the sampler needs besides the moments and the support, for rewards rescaled to (x − low) / scale."""
         return []
 
@@ -106,9 +112,9 @@ class Arm(ABC):
 
     @staticmethod
     def from_dict(values: Mapping[str, Any]) -> "Arm":
-        require(values["kind"] in _LAWS, f"this release has no reward law {values['kind']!r}; upgrade acebandits.")
+        require(values["kind"] in _KINDS, f"this release has no reward law {values['kind']!r}; upgrade acebandits.")
         # The constructor would normalise probabilities again, which can move their last bit.
-        arm = object.__new__(_LAWS[values["kind"]])
+        arm = object.__new__(_KINDS[values["kind"]])
         for field in fields(arm):
             value = values[field.name]
             vars(arm)[field.name] = tuple(value) if isinstance(value, list) else value
@@ -127,7 +133,7 @@ class Discrete(Arm):
     values: tuple[float, ...]
     probabilities: tuple[float, ...]
 
-    def __init__(self, values: Sequence[float], weights: Sequence[float] | None = None) -> None:
+    def __init__(self, values: ArrayLike, weights: ArrayLike | None = None) -> None:
         points = np.asarray(values, dtype=float)
         mass = np.ones_like(points) if weights is None else np.asarray(weights, dtype=float)
         require(points.ndim == 1 and points.size, "a discrete arm has no values; give a list of rewards.")
@@ -152,11 +158,8 @@ class Discrete(Arm):
 
     @cached_property
     def support(self) -> tuple[float, float]:
-        return self._possible[0][0], self._possible[-1][0]
-
-    @cached_property
-    def _possible(self) -> list[tuple[float, float]]:
-        return [(value, p) for value, p in zip(self.values, self.probabilities, strict=True) if p > 0]
+        possible = np.compress(self.probabilities, self.values)
+        return float(possible[0]), float(possible[-1])
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -164,7 +167,8 @@ class Discrete(Arm):
 
     @property
     def quick_sums_from(self) -> float:
-        return min(64.0 * (len(self._possible) - 1), 1024.0 + 4 * len(self._possible))
+        possible = len(self.values) - self.probabilities.count(0.0)
+        return min(64.0 * (possible - 1), 1024.0 + 4 * possible)
 
     def __repr__(self) -> str:
         if len(self.values) > _MOST_VALUES_SHOWN:
@@ -174,10 +178,11 @@ class Discrete(Arm):
     def sample(self, rng: np.random.Generator) -> float:
         return float(rng.choice(self.values, p=self.probabilities))
 
-    def parameters(self, low: float, scale: float) -> list[float]:
-        """Its values in rising order; and then, for each, the probability of that value or more."""
-        at_least = [*accumulate(p for _, p in self._possible[:0:-1]), 1.0][::-1]
-        return [(value - low) / scale for value, _ in self._possible] + at_least
+    def parameters(self, low: float, scale: float) -> Sequence[float] | Array:
+        """Its possible values in rising order; and then, for each, the probability of that value or more."""
+        values, probabilities = np.compress(self.probabilities, [self.values, self.probabilities], axis=1)
+        at_least = probabilities[:0:-1].cumsum()[::-1]
+        return np.concatenate([(values - low) / scale, [1.0], at_least])
 
 
 class Bernoulli(Discrete):
@@ -242,7 +247,7 @@ class Beta(Arm):
     def sample(self, rng: np.random.Generator) -> float:
         return self.low + (self.high - self.low) * rng.beta(self.alpha, self.beta)
 
-    def parameters(self, low: float, scale: float) -> list[float]:
+    def parameters(self, low: float, scale: float) -> Sequence[float] | Array:
         """Its shapes; and then room for a tilt, and for the sum of that tilt's series."""
         return [self.alpha, self.beta, 0.0, 1.0]
 
@@ -303,14 +308,23 @@ class Poisson(Arm):
     def support(self) -> tuple[float, float]:
         return 0.0, math.inf
 
+    @property
+    def _counts(self) -> range:
+        """All those that a draw can reach, and a few more."""
+        reach = 9 * math.sqrt(self.mean) + 20
+        return range(max(int(self.mean - reach), 0), int(self.mean + reach))
+
+    @property
+    def table_size(self) -> int:
+        return len(self._counts)
+
     @cached_property
     def drawn_as(self) -> Arm:
-        reach = 9 * math.sqrt(self.mean) + 20
-        counts = np.arange(max(int(self.mean - reach), 0), int(self.mean + reach))
+        counts = np.arange(self._counts.start, self._counts.stop)
         logs = np.cumsum(np.log(self.mean / np.maximum(counts, 1)))
         weights = np.exp(logs - logs.max())
-        kept = (weights > scipy_laws.RAREST / 100) | (counts <= 1)
-        return Discrete(counts[kept].tolist(), weights[kept].tolist())
+        kept = (weights > RAREST / 100) | (counts <= 1)
+        return Discrete(counts[kept], weights[kept])
 
     def sample(self, rng: np.random.Generator) -> float:
         return float(rng.poisson(self.mean))
@@ -346,96 +360,3 @@ class Exponential(Arm):
 
     def sample(self, rng: np.random.Generator) -> float:
         return rng.exponential(self.mean)
-
-
-@dataclass(frozen=True)
-class Tabulated(Arm):
-    """A SciPy distribution, as its own mean, variance and support, and a table to draw from.
-
-    Being only numbers, it is saved, loaded and sent to workers without any of the user's code.
-    """
-
-    description: str
-    mean: float
-    sd: float | None  # None stands for infinity here and in `ends`, as JSON has none.
-    ends: tuple[float | None, float | None]
-    values: tuple[float, ...]
-    probabilities: tuple[float, ...]
-
-    @classmethod
-    def of(cls, law: Any, description: str) -> Self:
-        values, weights = scipy_laws.table_of(law)
-        variance = float(scipy_laws.method(law, "var", "variance")())
-        low, high = (float(end) if math.isfinite(end) else None for end in law.support())
-        sd = math.sqrt(variance) if 0 <= variance < math.inf else None
-        table = Discrete(values.tolist(), weights.tolist())
-        return cls(description, float(law.mean()), sd, (low, high), table.values, table.probabilities)
-
-    def __repr__(self) -> str:
-        return self.description
-
-    @property
-    def name(self) -> str:
-        return self.description
-
-    @property
-    def variance(self) -> float:
-        return math.inf if self.sd is None else self.sd**2
-
-    @property
-    def support(self) -> tuple[float, float]:
-        low, high = self.ends
-        return -math.inf if low is None else low, math.inf if high is None else high
-
-    @property
-    def spread(self) -> float:
-        """Without a variance, it is the mean distance from the mean."""
-        return self.sd or float(np.abs(np.subtract(self.values, self.mean)) @ self.probabilities)
-
-    @cached_property
-    def drawn_as(self) -> Arm:
-        return Discrete(self.values, self.probabilities)
-
-    def sample(self, rng: np.random.Generator) -> float:
-        return self.drawn_as.sample(rng)
-
-
-def as_arm(given: Any) -> Arm:
-    """A law, a SciPy distribution, or a Bernoulli mean."""
-    if isinstance(given, Arm):
-        return given
-    return _from_scipy(given) if scipy_laws.is_scipy(given) else Bernoulli(given)
-
-
-def _from_scipy(law: Any) -> Arm:
-    """As one of our own laws where it is one, since those have exact sums and divergences."""
-    frozen = hasattr(law, "dist")
-    require(hasattr(law, "support"), f"an arm's reward is one number, which a {type(law).__name__} does not give.")
-    require(
-        frozen or not getattr(law, "numargs", 0),
-        "a SciPy distribution has no parameters yet; give them, as in scipy.stats.pareto(3).",
-    )
-    family = (law.dist.name if frozen else getattr(law, "name", type(law).__name__)).lower()
-    given = [*map(str, law.args), *(f"{key}={value}" for key, value in law.kwds.items())] if frozen else []
-    description = brief(f"{family}({', '.join(given)})" if hasattr(law, "rvs") else law)
-    mean = law.mean()
-    require(np.ndim(mean) == 0, f"{description} is several distributions; give one for each arm.")
-    require(
-        np.isfinite(mean),
-        f"{description} has no finite mean, so gaps and regret are undefined; check its parameters.",
-        UnsupportedError,
-    )
-    low, high = map(float, law.support())
-    # By class, as a user's own distribution may have any name.
-    match type(getattr(law, "dist", law)).__name__:
-        case "norm_gen" | "Normal" | "StandardNormal":
-            return Gaussian(float(mean), float(scipy_laws.method(law, "std", "standard_deviation")()))
-        case "expon_gen" if low == 0:
-            return Exponential(mean)
-        case "poisson_gen" if low == 0 and 0 < mean <= MAX_POISSON_MEAN:
-            return Poisson(mean)
-        case "beta_gen":
-            shapes = dict(zip("ab", law.args, strict=False)) | law.kwds
-            return Beta(float(shapes["a"]), float(shapes["b"]), low, high)
-    found = Tabulated.of(law, description)
-    return found.drawn_as if (found.values[0], found.values[-1]) == (low, high) else found

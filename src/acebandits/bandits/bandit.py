@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from acebandits.bandits.arms import Arm, Discrete, as_arm
-from acebandits.errors import UnsupportedError, brief, require
+from acebandits.bandits.arms import Arm, Bernoulli, Discrete
+from acebandits.bandits.scipy_arms import from_scipy, is_scipy
+from acebandits.errors import InputError, LimitError, UnsupportedError, brief, require
 from acebandits.jit.arrays import Floats
-from acebandits.limits import MAX_ARMS, MIN_REWARD_RANGE, checked_reward
+from acebandits.limits import MAX_ARMS, MAX_REWARD_VALUES, MIN_REWARD_RANGE, checked_reward
 
 _MOST_SHOWN = 8
 
@@ -38,7 +39,7 @@ class BaseBandit:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Bandit(BaseBandit):
-    """Arms with names. A bare number among `arms` is a Bernoulli mean, and a SciPy distribution is a law too.
+    """Arms with names. A bare number among `arms` is a Bernoulli mean, and a SciPy distribution is an arm too.
 
     Policies see rewards rescaled so that `reward_range` becomes [0, 1], while means, gaps, ε and regret stay
     in the user's units. The range defaults to [0, 1] if the rewards fit in it, and otherwise to their least
@@ -60,21 +61,16 @@ class Bandit(BaseBandit):
         reward_range: tuple[float, float] | None = None,
         observations: Iterable[float] | None = None,
     ) -> None:
-        require(
-            isinstance(arms, Iterable) and not isinstance(arms, str | Mapping),
-            f"{brief(repr(arms))} is not a list of arms; give means such as [0.6, 0.4].",
-        )
+        if not isinstance(arms, Iterable) or isinstance(arms, str | Mapping):
+            raise InputError(f"{brief(repr(arms))} is not a list of arms; give means such as [0.6, 0.4].")
         given = list(islice(arms, MAX_ARMS + 1))
         require(given, "the bandit has no arms; give at least one mean.")
         labels = arm_names(names, len(given))
-        made = {key: as_arm(arm) for key, arm in {id(arm): arm for arm in given}.items()}  # A table is made once.
-        laws = tuple(made[id(arm)] for arm in given)
+        own = _as_arms(given)
         counts = None if observations is None else tuple(map(float, observations))
-        require(counts is None or len(counts) == len(laws), "give one count of observations for each arm.")
-        object.__setattr__(self, "arms", laws)
-        object.__setattr__(self, "names", labels)
-        object.__setattr__(self, "reward_range", _range_for(laws, labels, reward_range))
-        object.__setattr__(self, "observations", counts)
+        require(counts is None or len(counts) == len(own), "give one count of observations for each arm.")
+        vars(self).update(arms=own, names=labels, observations=counts)
+        vars(self).update(reward_range=_range_for(own, labels, reward_range))
 
     @classmethod
     def from_counts(
@@ -160,6 +156,29 @@ def as_bandit(bandit: BaseBandit | Iterable[Arm | float]) -> Bandit:
         kind = type(bandit).__name__
         raise UnsupportedError(f"this needs fixed arms, which a {kind} bandit does not have; simulate it instead.")
     return Bandit(bandit)
+
+
+def as_arm(given: Any) -> Arm:
+    """An arm, a SciPy distribution, or a Bernoulli mean."""
+    if isinstance(given, Arm):
+        return given
+    return from_scipy(given) if is_scipy(given) else Bernoulli(given)
+
+
+def _as_arms(given: list[Any]) -> tuple[Arm, ...]:
+    """A SciPy distribution that several arms share is tabulated once."""
+    made: dict[int, Arm] = {}
+    values = 0
+    for arm in given:
+        if id(arm) not in made:
+            made[id(arm)] = as_arm(arm)
+        values += made[id(arm)].table_size
+        if values > MAX_REWARD_VALUES:
+            raise LimitError(
+                f"the arms' rewards take over {MAX_REWARD_VALUES:,} values in all, which is the limit; "
+                "use fewer arms, or Gaussian ones."
+            )
+    return tuple(made[id(arm)] for arm in given)
 
 
 def arm_names(names: Iterable[str] | None, count: int) -> tuple[str, ...]:

@@ -1,26 +1,26 @@
-"""Arms whose reward laws change at set rounds, in steps or smoothly."""
+"""Arms whose rewards change at set rounds, in steps or smoothly."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acebandits.bandits.arms import Arm, Constant, Gaussian
 from acebandits.bandits.bandit import Bandit, arm_names, as_bandit
 from acebandits.bandits.environment import FOR_EVER, VaryingEnvironment
 from acebandits.bandits.linear import Linear
 from acebandits.bandits.reward_stream import RewardStream
-from acebandits.bandits.tables import decoded, encoded
+from acebandits.bandits.tables import decoded, encoded, require_room
 from acebandits.bandits.varying import Varying
-from acebandits.errors import LimitError, UnsupportedError, brief, prefixed, require, whole_number
+from acebandits.errors import InputError, LimitError, UnsupportedError, brief, prefixed, require, whole_number
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints
+from acebandits.jit.arrays import Array, Floats, Ints, Table
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import load, store
-from acebandits.limits import MAX_ARMS, MAX_HORIZON
+from acebandits.limits import MAX_ARMS, MAX_HORIZON, MAX_PHASES
 
 
 class Changing(Varying):
@@ -34,6 +34,8 @@ class Changing(Varying):
     """
 
     description = "whose means change"
+    phases: tuple[Bandit, ...] = ()  # There are none if only Bernoulli means were given.
+    is_bernoulli = True
 
     def __init__(
         self,
@@ -44,48 +46,57 @@ class Changing(Varying):
         reward_range: tuple[float, float] | None = None,
     ) -> None:
         given = _by_start(phases)
-        labels, ranges = _shared_names(given, names), np.array([bandit.reward_range for bandit in given.values()])
-        shared = (ranges.min(), ranges.max()) if reward_range is None else reward_range
         self.starts, self.smooth = tuple(given), bool(smooth)
-        self.phases = tuple(Bandit(bandit.arms, labels, shared) for bandit in given.values())
+        table = _bernoulli_means(given)
+        if table is not None and (reward_range is None or tuple(reward_range) == (0, 1)):
+            # Very many phases would be slow as objects, and the table says all.
+            wildest = np.take_along_axis(table, np.abs(table - 0.5).argmin(axis=0)[None], axis=0)
+            super().__init__(table, Bandit(wildest[0], names))
+            return
+        _require_few(0 if table is None else table.size)
+        bandits = {start: _phase(start, arms) for start, arms in given.items()}
+        labels, ranges = _shared_names(bandits, names), np.array([bandit.reward_range for bandit in bandits.values()])
+        shared = (ranges.min(), ranges.max()) if reward_range is None else reward_range
+        self.phases = tuple(Bandit(bandit.arms, labels, shared) for bandit in bandits.values())
         table = np.array([bandit.means for bandit in self.phases])
-        by_arm = zip(*(bandit.arms for bandit in self.phases), strict=True)
-        super().__init__(table, Bandit([min(laws, key=_tameness) for laws in by_arm], labels, shared))
+        super().__init__(table, Bandit([min(history, key=_tameness) for history in self.histories], labels, shared))
         # A constant that slides from 0 to 1 takes the values between.
         slides = self.smooth and any(isinstance(arm, Constant) for arm in self.phases[0].arms)
         self.is_bernoulli = not slides and all(bandit.is_bernoulli for bandit in self.phases)
-        require(
-            self.is_bernoulli or table.size <= MAX_ARMS,
-            f"there are {table.size:,} reward laws, and the limit is {MAX_ARMS:,} unless all are Bernoulli; "
-            "give fewer phases, with `smooth=True`.",
-            LimitError,
-        )
+        _require_few(0 if self.is_bernoulli else table.size)
+
+    @property
+    def histories(self) -> list[tuple[Arm, ...]]:
+        """Each arm in each of `phases`."""
+        return list(zip(*(bandit.arms for bandit in self.phases), strict=True))
 
     @cached_property
     def sds(self) -> Floats | None:
         """Each arm's standard deviation, if all are Gaussian and only their means change."""
         sds = np.array([[arm.sd if isinstance(arm, Gaussian) else np.nan for arm in each.arms] for each in self.phases])
-        return sds[0] if np.all(sds == sds[0]) else None
+        return sds[0] if self.phases and np.all(sds == sds[0]) else None
 
-    def means_after(self, rounds: int) -> Floats:
-        """Each arm's mean in the round that follows so many."""
-        phase = bisect_right(self.starts, rounds) - 1
-        if not self.smooth or phase + 1 == len(self.starts):
-            return np.array(self.table[phase])
-        progress = (rounds - self.starts[phase]) / (self.starts[phase + 1] - self.starts[phase])
-        return np.asarray(self.table[phase] + progress * (self.table[phase + 1] - self.table[phase]))
+    def means_after(self, rounds: ArrayLike) -> Array:
+        """Each arm's mean in the round that follows so many. Several numbers of rounds give a row each."""
+        starts = np.array([*self.starts, FOR_EVER])
+        phase = np.searchsorted(starts, rounds, side="right") - 1
+        means = self.table.take(phase, axis=0)
+        if self.smooth:
+            progress = (rounds - starts[phase]) / (starts[phase + 1] - starts[phase])
+            means += progress[..., None] * (self.table.take(phase + 1, axis=0, mode="clip") - means)
+        return np.asarray(means)
 
     def averages(self, rounds: int) -> tuple[Floats, float]:
-        starts = [start for start in self.starts if start < rounds]
-        spans, totals, best = list(zip(starts, [*starts[1:], rounds], strict=True)), np.zeros(len(self)), 0.0
-        while spans:
-            start, end = spans.pop()
-            first, last = self.means_after(start), self.means_after(end - 1)
-            if last[first.argmax()] < last.max():  # The lead changes hands, so the best mean is no straight line.
-                spans += [(start, (start + end) // 2), ((start + end) // 2, end)]
-            else:
-                sums = (first + last) / 2 * (end - start)
-                totals, best = totals + sums, best + sums.max()
+        starts = np.array([start for start in self.starts if start < rounds])
+        ends, totals, best = np.append(starts[1:], rounds), np.zeros(len(self)), 0.0
+        while len(starts):
+            first, last = self.means_after(starts), self.means_after(ends - 1)
+            # Where the lead changes hands the best mean is no straight line, so the span is halved.
+            bent = last[np.arange(len(starts)), first.argmax(axis=1)] < last.max(axis=1)
+            sums = (first + last) * np.where(bent, 0, (ends - starts) / 2)[:, None]
+            totals, best = totals + sums.sum(axis=0), best + sums.max(axis=1).sum()
+            middles = (starts + ends)[bent] // 2
+            starts, ends = np.append(starts[bent], middles), np.append(middles, ends[bent])
         return totals / rounds, float(best / rounds)
 
     def times_to_record(self, horizon: int) -> set[int]:
@@ -118,12 +129,10 @@ class ChangingEnvironment(VaryingEnvironment):
     progress: float  # How far the means have gone towards the next phase's.
 
     def __init__(self, bandit: Changing) -> None:
-        laws = bandit.example
-        if not bandit.is_bernoulli:
-            laws = Bandit([arm for phase in bandit.phases for arm in phase.arms], None, bandit.reward_range)
-        super().__init__(RewardStream(laws), bandit.rescale(bandit.table))
-        by_arm = zip(*(phase.arms for phase in bandit.phases), strict=True)
-        slides = [all(isinstance(law, Gaussian | Constant) for law in history) for history in by_arm]
+        every_arm = (arm for phase in bandit.phases for arm in phase.arms)
+        drawn = bandit.example if bandit.is_bernoulli else Bandit(every_arm, None, bandit.reward_range)
+        super().__init__(RewardStream(drawn), bandit.rescale(bandit.table))
+        slides = [all(isinstance(arm, Gaussian | Constant) for arm in history) for history in bandit.histories]
         self.assign(
             starts=np.array([*bandit.starts, FOR_EVER]),
             smooth=bandit.smooth,
@@ -166,29 +175,60 @@ class ChangingEnvironment(VaryingEnvironment):
         return reward, reward * reward
 
 
-def _tameness(law: Arm) -> tuple[bool, float, float]:
-    """A policy is told of each arm's wildest law, so that one which cannot take it refuses."""
-    return law.is_bounded, law.support[0], -law.spread
+def _tameness(arm: Arm) -> tuple[bool, float, float]:
+    """A policy is told of each arm at its wildest, so that one which cannot take it refuses."""
+    return arm.is_bounded, arm.support[0], -arm.spread
 
 
-def _by_start(phases: Mapping[Any, Any]) -> dict[int, Bandit]:
+def _by_start(phases: Mapping[Any, Any]) -> dict[int, Any]:
+    if not (isinstance(phases, Mapping) and phases):
+        shown = brief(repr(phases))
+        raise InputError(f"{shown} is not a mapping from rounds to means; give {{0: [0.6, 0.4], 5000: [0.4, 0.6]}}.")
     require(
-        isinstance(phases, Mapping) and phases,
-        f"{brief(repr(phases))} is not a mapping from rounds to means; give {{0: [0.6, 0.4], 5000: [0.4, 0.6]}}.",
+        len(phases) <= MAX_PHASES, f"there are {len(phases):,} phases, and the limit is {MAX_PHASES:,}.", LimitError
     )
-    found: dict[int, Bandit] = {}
+    found: dict[int, Any] = {}
     for key, arms in phases.items():
         start = whole_number(key, "the start of a phase", 0, MAX_HORIZON)
         require(start not in found, f"two phases start after {start:,} rounds; give each its own start.")
-        with prefixed(f"after {start:,} rounds, "):
-            require(
-                not isinstance(arms, Linear),
-                "the phase is Linear, but a Changing bandit has no features; give its `arms` to play without them.",
-                UnsupportedError,
-            )
-            found[start] = as_bandit(arms)
+        found[start] = arms
     require(0 in found, f"the first phase starts after {min(found):,} rounds; give the means at 0 too.")
     return dict(sorted(found.items()))
+
+
+def _bernoulli_means(phases: Mapping[int, Any]) -> Table | None:
+    """A row for each phase, if they are all plain lists of as many numbers."""
+    if not all(isinstance(arms, list | tuple) or getattr(arms, "ndim", 0) == 1 for arms in phases.values()):
+        return None
+    require_room(sum(map(len, phases.values())), "phases")
+    try:
+        table = np.array(list(phases.values()))
+    except ValueError:
+        return None
+    if table.ndim != 2 or table.dtype.kind not in "if" or not table.size:
+        return None
+    for row in np.flatnonzero(~((table >= 0) & (table <= 1)).all(axis=1))[:1]:
+        _phase(*list(phases.items())[row])  # It refuses the mean that is no probability.
+    return table.astype(float, copy=False)
+
+
+def _require_few(arm_count: int) -> None:
+    require(
+        arm_count <= MAX_ARMS,
+        f"there are {arm_count:,} arms over all phases, and the limit is {MAX_ARMS:,} unless all are Bernoulli; "
+        "give fewer phases, with `smooth=True`.",
+        LimitError,
+    )
+
+
+def _phase(start: int, arms: Any) -> Bandit:
+    with prefixed(f"after {start:,} rounds, "):
+        require(
+            not isinstance(arms, Linear),
+            "the phase is Linear, but a Changing bandit has no features; give its `arms` to play without them.",
+            UnsupportedError,
+        )
+        return as_bandit(arms)
 
 
 def _shared_names(phases: Mapping[int, Bandit], names: Iterable[str] | None) -> tuple[str, ...]:

@@ -90,7 +90,7 @@ class ImportanceSampler(Struct):
         self.call("plan")
 
     def plan(self) -> None:
-        """List the starts for the sampler's present laws."""
+        """List the starts for the sampler's present distributions."""
         self.count = self.tilt_count = 0
         if len(self.lengths) == 0:
             return
@@ -134,23 +134,23 @@ class ImportanceSampler(Struct):
         That is the greatest −Σψ(θ) over tilts that add up to 0, with the leaders' at most 0 (Cramér's theorem).
         Each sweep takes a damped Newton step in each leader's θ. A rough answer costs only efficiency.
         """
-        laws, rival, thetas = self.sampler, self.ranking[rank], self.thetas
+        sampler, rival, thetas = self.sampler, self.ranking[rank], self.thetas
         leaders = min(rank, _MOST_LEADERS)
         rows.fill(thetas[:leaders], 0.0)
-        lift, raised, rate = 0.0, laws.tilted_moments(rival, 0.0), 0.0
+        lift, raised, rate = 0.0, sampler.tilted_moments(rival, 0.0), 0.0
         for _ in range(_MOST_SWEEPS):
             gain = 0.0
             for leader in range(leaders):
                 arm = self.ranking[leader]
-                lowered = laws.tilted_moments(arm, thetas[leader])
+                lowered = sampler.tilted_moments(arm, thetas[leader])
                 lead, variance = lowered.mean - raised.mean, lowered.variance + raised.variance
                 if variance > 0 and (lead > 0 or thetas[leader] < 0):
-                    width = max(laws.width(arm), laws.width(rival), 1e-9)
+                    width = max(sampler.width(arm), sampler.width(rival), 1e-9)
                     step = math.copysign(math.log1p(width * abs(lead) / variance) / width, lead)
-                    highest = min(laws.STEEPEST / width, laws.highest_tilt(rival))
+                    highest = min(sampler.STEEPEST / width, sampler.highest_tilt(rival))
                     step = min(max(step, thetas[leader]), highest - lift)
                     thetas[leader], lift, gain = thetas[leader] - step, lift + step, gain + abs(step * lead)
-                    raised = laws.tilted_moments(rival, lift)
+                    raised = sampler.tilted_moments(rival, lift)
             rate += gain
             if gain <= 0.01 * rate:
                 break
@@ -172,13 +172,13 @@ class ImportanceSampler(Struct):
 
     def _add_starving_starts(self, longest: float) -> None:
         """Ever gentler tilts of the best arm, each for the lengths that make it about as surprising as we want."""
-        laws, best = self.sampler, self.ranking[0]
-        if not laws.tilted_moments(best, 0.0).variance > 0:
+        sampler, best = self.sampler, self.ranking[0]
+        if not sampler.tilted_moments(best, 0.0).variance > 0:
             return
-        theta = -min(4 / math.sqrt(laws.variances[best]), laws.STEEPEST / max(laws.width(best), 1e-9))
+        theta = -min(4 / math.sqrt(sampler.variances[best]), sampler.STEEPEST / max(sampler.width(best), 1e-9))
         longest, last_rate = min(max(longest, 1.0), self.lengths[-1]), math.inf
         for _ in range(_MOST_STARVING_TILTS):
-            lowered = laws.tilted_moments(best, theta)
+            lowered = sampler.tilted_moments(best, theta)
             rate = theta * lowered.mean - lowered.log_norm
             if rate * longest < 0.5:
                 return

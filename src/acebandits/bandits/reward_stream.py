@@ -233,11 +233,11 @@ class RewardStream(Struct):
     @inlined
     def box(self, arm: int, pulls: float, total: float, span: float) -> Box:
         """Bounds on the mean of an arm that has `pulls` > 0 rewards adding up to `total`, over `span` more."""
-        laws = self.sampler
+        sampler = self.sampler
         law = self._law(arm, pulls)
-        variance = max(laws.variances[arm], laws.variances[law])
-        low_mean, high_mean = min(laws.means[law], laws.means[arm]), max(laws.means[law], laws.means[arm])
-        fall, rise = high_mean - laws.lowest[arm], max(laws.highest[arm], laws.highest[law]) - low_mean
+        variance = max(sampler.variances[arm], sampler.variances[law])
+        low_mean, high_mean = min(sampler.means[law], sampler.means[arm]), max(sampler.means[law], sampler.means[arm])
+        fall, rise = high_mean - sampler.lowest[arm], max(sampler.highest[arm], sampler.highest[law]) - low_mean
         return Box(
             -_highest_mean(pulls, -total, span, -low_mean, stray(span, variance, fall, fall + rise), fall),
             _highest_mean(pulls, total, span, high_mean, stray(span, variance, rise, fall + rise), rise),

@@ -5,7 +5,6 @@ Every law needs a branch in `draw`. One that sets `quick_sums_from` also needs o
 """
 
 import math
-from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -75,7 +74,7 @@ class Sampler(Struct):
             quick_sums_from=np.array([arm.quick_sums_from for arm in arms] * 2),
             normal_sums_from=np.array([arm.normal_sums_from for arm in arms]),
             edges=np.cumsum([0, *map(len, parameters)]),
-            parameters=np.fromiter(chain(*parameters), float),
+            parameters=np.concatenate(parameters, dtype=float),
             rng=Stream(buffer=AHEAD),
             found=np.zeros(AHEAD, dtype=np.int64),
         )
@@ -150,10 +149,10 @@ class Sampler(Struct):
 
     # Discrete laws.
 
-    def set_chance(self, arm: Any, chance: Any) -> None:
+    def set_mean(self, arm: Any, mean: Any) -> None:
         """Change the mean of an arm, or of an array of arms. All must have the two values 0 and 1."""
-        self.means[arm] = self.parameters[self.edges[arm] + 3] = chance
-        self.variances[arm] = chance * (1 - chance)
+        self.means[arm] = self.parameters[self.edges[arm] + 3] = mean
+        self.variances[arm] = mean * (1 - mean)
 
     @inlined
     def _discrete(self, law: int) -> tuple[slice, slice]:
@@ -224,10 +223,8 @@ class Sampler(Struct):
         return (beta, alpha, -theta * self.width(law)) if theta < 0 else (alpha, beta, theta * self.width(law))
 
     def _draw_beta(self, law: int, out: Floats) -> None:
-        (near, far, slope), (_, _, theta, series) = (
-            self._beta_series(law),
-            self.parameters[self.edges[law] : self.edges[law + 1]],
-        )
+        near, far, slope = self._beta_series(law)
+        _, _, theta, series = self.parameters[self.edges[law] : self.edges[law + 1]]
         for place in range(len(out) if slope else 0):  # Choose each reward's k.
             left, term, k = self.rng.uniform() * series - 1, 1.0, 0.0
             while left > 0 and term > 0:

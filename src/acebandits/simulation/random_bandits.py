@@ -118,7 +118,7 @@ class RandomBernoulli(RandomBandit):
     def load_each(self, rewards: RewardStream, seed: int, runs: range) -> Iterator[Floats]:
         arms, plan = np.arange(len(self.alpha)), rewards.importance.native("plan")
         for means in self.means_of(seed, runs):
-            rewards.sampler.set_chance(arms, means)
+            rewards.sampler.set_mean(arms, means)
             plan(rewards.importance)
             yield means
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from acebandits.bandits.arms import Arm
 from acebandits.bandits.bandit import Bandit
-from acebandits.bandits.scipy_laws import is_scipy
+from acebandits.bandits.scipy_arms import is_scipy
 from acebandits.bandits.varying import Varying
 from acebandits.errors import LimitError, listed, prefixed, require
 from acebandits.limits import MAX_BANDITS, MAX_RESULT_BYTES

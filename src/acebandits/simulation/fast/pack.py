@@ -53,8 +53,7 @@ PART = ARM + LANES
 
 def fits_a_pack(bandit: Bandit, most_arms: int) -> bool:
     """Many arms fill the lanes by themselves, and a reward stream with many reward values is slow to wind back."""
-    best = bandit.arms[bandit.means.argmax()].drawn_as
-    return 1 < len(bandit) <= most_arms and len(getattr(best, "values", ())) <= 200
+    return 1 < len(bandit) <= most_arms and bandit.arms[bandit.means.argmax()].drawn_as.table_size <= 200
 
 
 def widest_pack(horizon: float) -> int:
@@ -167,7 +166,7 @@ class Pack(Struct):
     def _load_bandit(self, lane: int) -> None:
         stream = self.run.rewards
         for arm in range(len(self.run.gaps)):
-            stream.sampler.set_chance(arm, self.arms[arm * PART + MEAN + lane])
+            stream.sampler.set_mean(arm, self.arms[arm * PART + MEAN + lane])
         invoke(stream.importance.planner)
 
     def pays(self) -> bool:
