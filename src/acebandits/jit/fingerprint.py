@@ -10,14 +10,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", "pandas", "scipy"}
 _STANDARD_FOLDER = sysconfig.get_path("stdlib")
-_SIMPLE = int | float | complex | str | bytes | np.generic | None
+_SIMPLE = (str, int, float, NoneType, complex, bytes, np.generic)
 _READABLE = (_SIMPLE, tuple, frozenset, np.ndarray, FunctionType, type, ModuleType)
 # Where wrappers such as `partial`, `cache`, `vectorize` and SciPy's frozen distributions keep what they wrap.
 _WRAPPED = ("__wrapped__", "_dispatcher", "pyfunc", "func", "args", "keywords", "kwds")
@@ -33,7 +33,22 @@ def fingerprint(*subject: Any) -> str:
 
 def reached(*subject: Any, inside_ours: bool = True) -> Iterator[Any]:
     """The subject and all that it holds or names, in a fixed order. It does not look inside libraries."""
-    return _walk(subject, (), {}, inside_ours)
+    visited: dict[Any, Any] = {}
+    stack: list[tuple[Any, tuple[str, ...]]] = [(subject, ())]  # With the names that the code around each one uses.
+    while stack:
+        value, names = stack.pop()
+        value = getattr(value, "py_func", value) if callable(value) else value
+        yield value
+        if isinstance(value, _SIMPLE) or (not inside_ours and is_ours(value)):
+            continue
+        if not isinstance(value, tuple | frozenset | CodeType):  # Python shares equal ones as it pleases.
+            key = (id(value), names if isinstance(value, ModuleType) else ())
+            if key in visited:
+                continue
+            visited[key] = value
+        if isinstance(value, FunctionType):
+            names = tuple(names_used(value.__code__))
+        stack += [(part, names) for part in reversed(_contents(value, names))]
 
 
 def is_ours(subject: Any) -> bool:
@@ -89,24 +104,10 @@ def _label(value: Any) -> str:
     return type(value).__name__ + ("" if " at 0x" in text else text)
 
 
-def _walk(value: Any, names: tuple[str, ...], visited: dict[Any, Any], inside_ours: bool) -> Iterator[Any]:
-    value = getattr(value, "py_func", value) if callable(value) else value
-    yield value
-    if isinstance(value, _SIMPLE) or (not inside_ours and is_ours(value)):
-        return
-    if not isinstance(value, tuple | frozenset | CodeType):  # Python shares equal ones as it pleases.
-        key = (id(value), names if isinstance(value, ModuleType) else ())
-        if key in visited:
-            return
-        visited[key] = value
-    if isinstance(value, FunctionType):
-        names = tuple(names_used(value.__code__))
-    for part in _contents(value, names):
-        yield from _walk(part, names, visited, inside_ours)
-
-
 def _contents(value: Any, names: tuple[str, ...]) -> list[Any]:
     """What a value holds. Of a module, only what goes by the `names` that the code in hand uses."""
+    if isinstance(value, tuple):  # Most values are, and every start-up walks thousands.
+        return [*value]
     if isinstance(value, FunctionType | type | ModuleType) and _is_library(value):
         return []
     if isinstance(value, FunctionType):
@@ -131,7 +132,7 @@ def _contents(value: Any, names: tuple[str, ...]) -> list[Any]:
         return [value.__func__, getattr(value, "__self__", None)]
     if isinstance(value, np.ndarray):
         return [*value.flat] if value.dtype.hasobject else []
-    if isinstance(value, tuple | list | deque | Mapping):
+    if isinstance(value, list | deque | Mapping):
         return [*value.items()] if isinstance(value, Mapping) else [*value]
     if isinstance(value, set | frozenset):
         return sorted(value, key=fingerprint)
