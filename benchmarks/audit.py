@@ -87,7 +87,8 @@ def study(scenario, random):
         totals += held.pop(0) if len(held) > scenario.delay else 0
         history.append((probabilities, pulls.argmax(axis=1), np.where(lost.any(1), np.nan, sums.sum(axis=1))))
         (low, high), compared = sequences.mean_limits(totals), sequences.differences(totals, test)
-        certain = sequences.certain_arm(compared, scenario.epsilon)
+        shortfalls = sequences.shortfalls(compared)
+        certain = np.where(shortfalls.min(axis=-1) > scenario.epsilon, -1, shortfalls.argmin(axis=-1))
         now = {
             "lifts": (compared.low <= true + 1e-12).all(axis=(1, 2)),
             "gap": probabilities @ gaps <= sequences.gap_limits(compared, probabilities)[1] + 1e-12,

@@ -135,7 +135,8 @@ def test_leading_axes_give_the_answers_of_the_status():
     random = np.random.default_rng(4)
     pulls = np.full((5, 12, 3), 1000)
     totals = clicks(pulls / 3000, pulls, random.binomial(pulls, [0.10, 0.13, 0.1])).cumsum(axis=1)
-    together = sequences.certain_arm(sequences.differences(totals, SequentialTest(3, 0.01)), 0.01)
+    shortfalls = sequences.shortfalls(sequences.differences(totals, SequentialTest(3, 0.01)))
+    together = np.where(shortfalls.min(axis=-1) > 0.01, -1, shortfalls.argmin(axis=-1))
     singly = [[status(day, list("ABC"), epsilon=0.01).certain_arm for day in run] for run in totals]
     assert np.array(["A", "B", "C", None])[together].tolist() == singly
     assert {-1, 1} == set(together.ravel())

@@ -24,7 +24,8 @@ CENTRE_SHARES = np.array([0.7, 0.15, 0.07, 0.05, 0.03]) / (1 / CENTRE_STEPS + 1)
 def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Array:
     """`top / bottom` where `bottom` is positive."""
     out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
-    return np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
+    np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
+    return out
 
 
 def margin(slope: Any, spread: Any, threshold: Any, *, tilt: Any = 0.0, curve: Any = 0.0, drop: Any = 1.0) -> Array:

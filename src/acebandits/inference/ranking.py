@@ -43,9 +43,9 @@ class _Pairs(NamedTuple):
         u, v = self.factors
         diagonal = diagonal + (u * v).sum(axis=0)[:, None]
         u, v = np.vstack([u, np.ones(count)]).T / diagonal, np.vstack([v, -anchor * np.ones(count)])
-        right = right / diagonal
-        right += u @ np.linalg.solve(np.eye(len(v)) - v @ u, v @ right)
-        return right
+        solution: Array = right / diagonal
+        solution += u @ np.linalg.solve(np.eye(len(v)) - v @ u, v @ solution)
+        return solution
 
 
 class Posterior(NamedTuple):
@@ -101,7 +101,8 @@ def posterior(evidence: Array, periods: Periods | None = None, steady: bool | No
 
     if periods is None or steady is not None:
         lifetime = by_lifetime()
-        pairs = lifetime if by_time.all() else _Pairs(*map(partial(np.where, by_time), lifetime[:2], pairs[:2]))
+        mixed = (np.where(by_time, lifetime.weights, pairs.weights), np.where(by_time, lifetime.scores, pairs.scores))
+        pairs = _Pairs(*mixed, lifetime.factors if by_time.all() else None)
     elif periods.totals.size:
         sizes, means = periods.samples(count)
         covariance, drifts = common_rate(sizes / variance, means)

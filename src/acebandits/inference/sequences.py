@@ -14,7 +14,6 @@ from acebandits.inference.delays import Lags
 from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, SQUARES_2, SUMS, as_table, unpaired
 from acebandits.inference.sequential import CONFIDENCE, SequentialTest
 from acebandits.jit.arrays import Array
-from acebandits.maths.threshold import exceeds
 
 
 class Differences(NamedTuple):
@@ -138,12 +137,6 @@ def shortfalls(compared: Differences, available: Array | None = None) -> Array:
     if available is None:
         return np.asarray(0 - compared.low.min(axis=-1))
     return np.where(available, 0 - compared.low.min(-1, where=available[..., None, :], initial=0), np.inf)
-
-
-def certain_arm(compared: Differences, epsilon: float, available: Array | None = None) -> Array:
-    """The index of an arm that is certainly within `epsilon` of the best, or -1 while there is none."""
-    shortfall = shortfalls(compared, available)
-    return np.where(exceeds(shortfall.min(axis=-1), epsilon), -1, shortfall.argmin(axis=-1))
 
 
 def _compared(evidence: Array, test: SequentialTest, steady: bool, floor: float, lags: Lags | None) -> Differences:

@@ -30,7 +30,7 @@ def zeros_are_unsent(evidence: Array) -> Array:
     pulls, received = whole[..., PULLS], whole[..., RECEIVED]
     only_ones = (whole[..., SUMS] > received - 0.5) & (received > 0) & (received < pulls)
     only_orders = _is_dense(whole) & (received >= LEAST_ORDERS) & (received < pulls / 4)
-    return np.where(are_conversions(evidence), only_ones, only_orders)
+    return np.asarray(np.where(are_conversions(evidence), only_ones, only_orders))
 
 
 def is_zero(evidence: Array, floor: float, lags: Lags | None = None) -> Array:

@@ -99,27 +99,34 @@ def status_and_differences(
     `probabilities` is the policy whose gap to bound. `available` marks the arms that can still be the best.
     If silence counts as 0, so must `periods` count it, unless a `trend` is given to take their place.
     """
-    control = checked_control(names, control)
-    confidence, epsilon = (checked_confidence(confidence), None if epsilon is None else checked_epsilon(epsilon))
+    control, confidence = checked_control(names, control), checked_confidence(confidence)
+    epsilon = None if epsilon is None else checked_epsilon(epsilon)
     floor, scale = reward_range[0], reward_range[1] - reward_range[0]
-    test = SequentialTest(len(names), (epsilon or 0.0) / scale, planned, confidence)
-    zeros_unsent = bool(silence.is_zero(evidence, floor))
     conversions = (floor, scale) == (0, 1) and bool(are_conversions(evidence))
-    silence_is_zero = bool(silence.is_zero(evidence, floor, lags))
+
+    # What the estimates make of silence.
+    zeros_unsent, silence_is_zero = bool(silence.is_zero(evidence, floor)), bool(silence.is_zero(evidence, floor, lags))
     counted = silence.as_zeros(evidence) if silence_is_zero else evidence
     if silence_is_zero and trend is not None:
         periods = trend._replace(stand_alone=True) if np.triu(unpaired(evidence), 1).any() else None
+
+    # Every pair of arms is compared twice: by a posterior for the estimates, and by the test for the intervals.
     belief = ranking.posterior(*(lags.discounted(counted, periods) if lags else (counted, periods)), steady=steady)
+    test = SequentialTest(len(names), (epsilon or 0.0) / scale, planned, confidence)
     compared = ranking.allow_for_drift(sequences.differences(evidence, test, steady, floor=floor, lags=lags), belief)
+
+    shortfalls = sequences.shortfalls(compared, available)
+    candidates = np.isfinite(shortfalls) & (counted[:, 0, RECEIVED] > 0)
+    leader = int(ranking.leader(belief, compared, candidates)) if candidates.any() else None
+    hopefuls = [] if epsilon is None else [leader, int(shortfalls.argmin())]
+    certain = next((arm for arm in hopefuls if arm is not None and not exceeds(shortfalls[arm], test.epsilon)), None)
+    gap = None if probabilities is None else scale * float(sequences.gap_limits(compared, probabilities, available)[1])
+    contenders, chance_best = np.flatnonzero(np.isfinite(shortfalls)), np.full(len(names), np.nan)
+    chance_best[contenders] = ranking.best_arm_probabilities(belief.effects, belief.covariance(), contenders)
+
     # Orders with no zeros look just like scores that are slow to come, so their mean stays that of those received.
     means = floor + scale * sequences.means(evidence if zeros_unsent and not conversions else counted)
     lows, highs = (floor + scale * limit for limit in sequences.mean_limits(evidence, confidence))
-    shortfalls = scale * sequences.shortfalls(compared, available)
-    contenders = np.arange(len(names)) if available is None else np.flatnonzero(available)
-    candidates = np.isfinite(shortfalls) & (counted[:, 0, RECEIVED] > 0)
-    leader = int(ranking.leader(belief, compared, candidates)) if candidates.any() else None
-    chance_best = np.full(len(names), np.nan)
-    chance_best[contenders] = ranking.best_arm_probabilities(belief.effects, belief.covariance(), contenders)
     base = names.index(control)
     lifts = scale * np.stack([compared.estimate[:, base], compared.low[:, base], 0 - compared.low[base]], axis=1)
     relative = sequences.relative(evidence, compared, base, floor / scale, silence_is_zero)
@@ -132,17 +139,11 @@ def status_and_differences(
             low=float(lows[arm]),
             high=float(highs[arm]),
             lift=None if arm == base else _lift(lifts[arm], relative[arm], compared.steady[arm, base]),
-            shortfall=finite(shortfalls[arm]),
+            shortfall=finite(scale * shortfalls[arm]),
             chance_best=finite(chance_best[arm]),
         )
         for arm, name in enumerate(names)
     )
-    gap = None
-    if probabilities is not None:
-        gap = scale * float(sequences.gap_limits(compared, probabilities, available)[1])
-    certain = -1 if epsilon is None else int(sequences.certain_arm(compared, epsilon / scale, available))
-    if epsilon is not None and leader is not None and not exceeds(shortfalls[leader] / scale, epsilon / scale):
-        certain = leader
     found = Status(
         arms=arms,
         leader=None if leader is None else names[leader],
@@ -150,7 +151,7 @@ def status_and_differences(
         confidence=confidence,
         policy_gap=gap,
         epsilon=epsilon,
-        certain_arm=None if certain < 0 else names[certain],
+        certain_arm=None if certain is None else names[certain],
         assumes_steady_rates=bool(compared.steady[np.ix_(contenders, contenders)].any()),
         assumes_equal_delays=bool(compared.equal_delays.any()),
         slow_arms=tuple(compress(names, lags.is_slow)) if lags else (),

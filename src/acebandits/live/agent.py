@@ -15,12 +15,12 @@ from acebandits.live.core import FORMAT, Core, check_format
 from acebandits.live.decision import Decision, Label, arm_names
 from acebandits.live.interface import Answer, Live, policy_failure
 from acebandits.live.ledger import MemoryLedger
-from acebandits.live.replacing import replacing
 from acebandits.live.rules import OwnPolicy, Rules
 from acebandits.live.settings import Keywords, Options
 from acebandits.live.tallying import TALLY_EVERY
 from acebandits.option import documented
 from acebandits.policies.catalogue import PolicyLike
+from acebandits.reporting.page import whole_file
 
 _REAL = (float, int)  # A union would be built anew at each call.
 
@@ -202,8 +202,8 @@ class Agent(Live):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON. An earlier file is replaced only once the new one is whole."""
-        with replacing(path) as draft:
-            draft.write_text(json.dumps(self.to_dict(), allow_nan=False), encoding="utf-8")
+        with whole_file(path, overwrite=True) as file:
+            file.write(json.dumps(self.to_dict(), allow_nan=False).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], policy: OwnPolicy = None, *, clock: Clock = time.time) -> Self:

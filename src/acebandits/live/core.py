@@ -76,6 +76,7 @@ class Core:
             arm = self._served(arms)
             propensities = even_propensities([arm], len(policy.names))
             return [self._described(StandIn, visits[u][0] if u in visits else NOBODY, arm, propensities) for u in units]
+        # All are drawn before any is logged, so that a policy which fails leaves nothing behind.
         chooser, known, of_new = policy.chooser(arms), {*visits}, []
         for unit, context in zip(units, contexts, strict=True):
             if unit is None or unit not in known:

@@ -18,7 +18,6 @@ from acebandits.live.core import Core, check_format
 from acebandits.live.decision import Context, Label, arm_names, as_text
 from acebandits.live.interface import Answer, Live, policy_failure
 from acebandits.live.ledger import MemoryLedger, blanked
-from acebandits.live.replacing import replacing
 from acebandits.live.rules import OwnPolicy, Rules
 from acebandits.live.settings import Options
 from acebandits.live.storage import directory
@@ -28,6 +27,7 @@ from acebandits.live.storage.store import Store, snapshot
 from acebandits.live.storage.stored_ledger import read_rows
 from acebandits.live.time_series import TimeSeries, time_series_of
 from acebandits.policies.catalogue import PolicyLike
+from acebandits.reporting.page import whole_file
 
 NAME = "default"
 _ROWS_AT_ONCE = 10_000
@@ -109,8 +109,8 @@ class Experiment(Live):
             return core.catch_up().names, core.counted
 
         names, count = self._read(extent)
-        with replacing(path) as draft:
-            write_csv(draft, export_header(names, self.features), self._export_rows(names, count))
+        with whole_file(path, overwrite=True) as draft:
+            write_csv(Path(draft.name), export_header(names, self.features), self._export_rows(names, count))
         return count
 
     def _export_rows(self, names: Sequence[str], count: int) -> Iterator[list[Any]]:

@@ -65,7 +65,7 @@ class Live(ABC):
         require(not isinstance(contexts, Mapping), "contexts is a single context; give one for each decision.")
         if contexts is not None:
             contexts = several(contexts, "contexts", MAX_DECISIONS_AT_ONCE)
-            count = len(contexts) if count is units is None else count
+            count = len(contexts) if count is None and units is None else count
         require((count is None) != (units is None), "give either a count or units.")
         if units is None:
             keys: Sequence[str | None] = [None] * whole_number(count, "the count", 0, MAX_DECISIONS_AT_ONCE)

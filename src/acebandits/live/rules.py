@@ -47,7 +47,7 @@ class Rules:
         """Check the options against each other, the arms and the policy. Unless `own_tag`, ids follow from the seed."""
         require_known(options, Options.__optional_keys__)
         given = {name: value for name, value in options.items() if name in cls.__slots__ and value is not None}
-        settings = {"seed": secrets.randbits(53)} | checked(Keywords, given)
+        settings: dict[str, Any] = {"seed": secrets.randbits(53)} | checked(Keywords, given)
         low, high = _range(options.get("reward_range"), options.get("cap"))
         require(
             "window" not in settings or low <= 0 <= high,

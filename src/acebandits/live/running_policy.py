@@ -101,7 +101,7 @@ class RunningPolicy:
         names = arm_names([*self.names, *(name for name in add if str(name) not in back)])
         gone = {self.names[self._number(name)] for name in retire} | (set(self.retired) - back)
         require_saveable(self.rules.policy)
-        saved = self.to_dict() | {"arms": names, "retired": [name for name in names if name in gone]}
+        saved: dict[str, Any] = self.to_dict() | {"arms": names, "retired": [name for name in names if name in gone]}
         saved["newcomers"] = list(dict.fromkeys([*self._newcomers, *map(str, add)]))
         if len(names) > len(self.names):  # A user's `start` may set the state that a new arm needs.
             fresh = self._compiled(len(names), reviews=False)

@@ -4,6 +4,7 @@ import filecmp
 import io
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -70,13 +71,17 @@ def _encoded(content: Content) -> bytes:
 
 
 @contextmanager
-def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
-    """A file that appears complete or not at all, and replaces a different one only if told to."""
-    require(not path.is_dir(), f"{path} is a folder; give the name of a file.")
+def whole_file(name: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """A file that appears complete or not at all, even in a crash, and replaces a different one only if told to."""
+    path = Path(name).expanduser().resolve()
+    require(not path.is_dir(), f"{name} is a folder; give the name of a file.")
+    require(path.is_file() or not path.exists(), f"{name} is not a regular file; name one.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -87,3 +92,9 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    if os.name == "posix":  # The new name is durable only once its folder is.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
