@@ -211,6 +211,7 @@ def test_one_arm_one_round_and_no_epsilon():
         ([0.6, 0.4], {"horizon": math.inf}, "need a last round"),
         ([0.6, 0.4], {"horizon": 0}, "the horizon"),
         ([0.6, 0.4], {"epsilons": [0]}, "above 0"),
+        ([1, 0], {"epsilons": np.linspace(0.1, 0.9, 1000), "horizon": 3e5, "times": range(1, 300_000)}, "take 13 GB"),
         ([0.6, 0.4], {"tolerance": 5}, "below 1"),
         ([0.6, 0.4], {"budget": 1000}, "budget of 1e.03 states"),
         ([0.6, 0.4], {"horizon": 1e5}, r"by round \d\d;"),

@@ -10,9 +10,9 @@ import numpy as np
 from acebandits.bandits.arms import Arm, Discrete
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.linear import Linear
-from acebandits.errors import InputError, require
+from acebandits.errors import InputError, LimitError, require
 from acebandits.exact_values.recursion import Recursion
-from acebandits.limits import MAX_STATE_BYTES
+from acebandits.limits import MAX_RESULT_BYTES, MAX_STATE_BYTES
 from acebandits.maths.threshold import exceeds
 from acebandits.policies.catalogue import Policies, labelled_policies
 from acebandits.policies.linear import reads_arm_features
@@ -29,6 +29,7 @@ from acebandits.simulation.simulate import result_of
 
 _OPTIONS = ("epsilons", "horizon", "tolerance", "budget", "times")
 _MOST_ROUNDS_ALL_RECORDED = 1000
+_BYTES_PER_RECORD = 40  # For each time, and each ε or arm, with the estimates that are made from it.
 # Compiled code hands back after about this many words of state, so that Ctrl-C is heard.
 _WORK_BETWEEN_PAUSES = 2**21
 # The growth of fewer states than this says little about what is to come.
@@ -104,6 +105,13 @@ class Problem:
             )
             require_saveable(policy)
         self.jobs = [Job.of(self.bandit, policy, options) for policy in chosen]
+        size = sum(_BYTES_PER_RECORD * len(job.times) * (len(job.epsilons) + len(self.bandit)) for job in self.jobs)
+        require(
+            size <= MAX_RESULT_BYTES,
+            f"the result would take {math.ceil(size / 1e9):,} GB, and the limit is {MAX_RESULT_BYTES / 1e9:.0f} GB; "
+            "ask for fewer arms, policies, times or values of ε.",
+            LimitError,
+        )
 
     def solve(self, progress: bool | None = None) -> Result:
         with progress_bar(self.horizon * len(self.jobs), progress, "Rounds") as on_rounds:
@@ -181,7 +189,7 @@ class _Forecast:
             return
         job = self.job
         why = ", as it depends on the order of its rewards" if job.policy.has_memory() else ""
-        raise InputError(
+        raise LimitError(
             f"{job.policy} would need {need} for {job.options.horizon:,} rounds: it has {self.counts[-1]:,} by round "
             f"{self.rounds[-1]:,}{why}; shorten the horizon, or use simulate."
         )

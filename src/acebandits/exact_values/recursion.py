@@ -42,9 +42,9 @@ class Recursion(Struct):
     probabilities: Link
     observes: bool  # Whether a reward can change the policy's state, and not only the totals.
     observe: Link
-    arm_state: Ints  # The bits of the rule's arrays, with their padding.
-    arm_state_places: Ints
-    shared_state: Ints
+    rule_arrays: Ints  # The bits of the rule's arrays, with their padding.
+    array_places: Ints
+    rule_numbers: Ints
     totals_width: int
 
     even: States  # The states after an even number of rounds.
@@ -80,9 +80,9 @@ class Recursion(Struct):
             propensities=padded(arm_count),
             prepare=model.link("prepare"),
             probabilities=model.link("probabilities"),
-            arm_state=rule.state_arrays.view(np.int64),
-            arm_state_places=places,
-            shared_state=rule.state_numbers,
+            rule_arrays=rule.state_arrays.view(np.int64),
+            array_places=places,
+            rule_numbers=rule.state_numbers,
             totals_width=totals_width,
             even=States(width),
             odd=States(width),
@@ -100,7 +100,7 @@ class Recursion(Struct):
         self._list_outcomes(job)
         self.even.reserve(1)
         self.even.assign(count=1, masses=np.ones(1))
-        self.even.rows[:] = [*[0] * totals_width, *self.arm_state[places], *self.shared_state]
+        self.even.rows[:] = [*[0] * totals_width, *self.rule_arrays[places], *self.rule_numbers]
 
     def _list_outcomes(self, job: Job) -> None:
         arms = [arm for arm in job.bandit.arms if isinstance(arm, Discrete)]
@@ -178,11 +178,11 @@ class Recursion(Struct):
             child[arm_count + arm] += self.reward_units[outcome]
             if self.keeps_squares:
                 child[2 * arm_count + arm] += self.square_units[outcome]
-            start = self.totals_width + len(self.arm_state_places)
-            for place in range(len(self.arm_state_places)):
-                child[self.totals_width + place] = self.arm_state[self.arm_state_places[place]]
-            for place in range(len(self.shared_state)):
-                child[start + place] = self.shared_state[place]
+            start = self.totals_width + len(self.array_places)
+            for place in range(len(self.array_places)):
+                child[self.totals_width + place] = self.rule_arrays[self.array_places[place]]
+            for place in range(len(self.rule_numbers)):
+                child[start + place] = self.rule_numbers[place]
             following.add(child, mass * self.likelihoods[outcome])
 
     def _enter(self, state: Ints) -> None:
@@ -197,11 +197,11 @@ class Recursion(Struct):
             seen.sums[arm] = state[arm_count + arm] / self.reward_denominator
             seen.squares[arm] = state[2 * arm_count + arm] / self.square_denominator if self.keeps_squares else math.nan
         seen.t = self.round + 1.0
-        start = self.totals_width + len(self.arm_state_places)
-        for place in range(len(self.arm_state_places)):
-            self.arm_state[self.arm_state_places[place]] = state[self.totals_width + place]
-        for place in range(len(self.shared_state)):
-            self.shared_state[place] = state[start + place]
+        start = self.totals_width + len(self.array_places)
+        for place in range(len(self.array_places)):
+            self.rule_arrays[self.array_places[place]] = state[self.totals_width + place]
+        for place in range(len(self.rule_numbers)):
+            self.rule_numbers[place] = state[start + place]
         invoke(self.prepare, seen)
 
     def _end_round(self) -> None:
