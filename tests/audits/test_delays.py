@@ -33,8 +33,16 @@ def test_a_better_arm_that_converts_later_leads(tmp_path):
     assert found.status.arms[1].lift.estimate == pytest.approx(0.04, abs=0.025)  # over four standard errors
     assert f"later from 'slow' than from other arms. The latest {SIZE - found.decisions:,}" in found.cautions[0]
 
+
+def test_every_way_to_give_the_times(tmp_path):
+    frame = log_of([0.8, 0.84], [0.1, 2.5])[::50]
+    found = audited(frame, tmp_path)
+    assert found.decisions < len(frame)
     frame.assign(time=frame.time.dt.tz_localize("UTC")).to_parquet(tmp_path / "log.parquet")
     assert ace.audit(tmp_path / "log.parquet").status == found.status
+    for form in ("%m/%d/%Y %I:%M:%S %p", "%d.%m.%y %H:%M:%S"):
+        as_typed = {column: frame[column].dt.strftime(form) for column in ("time", "converted_at")}
+        assert audited(frame.assign(**as_typed), tmp_path).status == found.status
     purchases = frame[frame.converted == 1].assign(time=frame.converted_at, event="purchase")
     events = pd.concat([frame.assign(event="view"), purchases])[["user_id", "time", "variant", "event"]]
     assert audited(events, tmp_path).status == found.status

@@ -78,7 +78,7 @@ def _times(roles: Roles) -> tuple[Array | None, str]:
     has_reward = np.abs(table.numbers(metric, blank=True)) > 0
     decided, converted = table.times(start), table.keep(has_reward).times(end)
     if decided is None or converted is None:
-        return None, f"did not look for late conversions, as {start!r} and {end!r} are not both in ISO 8601"
+        return None, f"did not look for late conversions, as {start!r} and {end!r} do not both hold times"
     times = np.array([decided, np.full(len(table), np.nan)])
     times[1, has_reward] = converted
     return times, f"delays from {start!r} to {end!r}"

@@ -1,6 +1,5 @@
 """Totals by arm, and perhaps by period and segment. Arms are compared within each period."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -15,7 +14,7 @@ from acebandits.errors import FileError, LimitError, require
 from acebandits.files.arms.files import pool
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
-from acebandits.files.periods import time_order
+from acebandits.files.periods import TIME_OF_DAY, time_order
 from acebandits.files.roles.deciding import Roles
 from acebandits.files.table import Labels, Table
 from acebandits.inference import evidence, movement
@@ -118,7 +117,7 @@ def _periods(table: Table, dates: list[str]) -> tuple[str | None, Array]:
     """The first column of periods, and each row's place in time. Times of day are ignored."""
     for column in dates:
         names, codes = table.labels(column, blank=True)
-        days = [re.sub(r"(?<=\d)[T ]\d\d?:\d\d.*", "", name) for name in names]
+        days = [TIME_OF_DAY.sub("", name) for name in names]
         if 1 < len(distinct := list(dict.fromkeys(days))) <= _MOST_PERIODS:
             places = {distinct[at]: place for place, at in enumerate(time_order(distinct))}
             return column, np.array([places[day] for day in days])[codes]

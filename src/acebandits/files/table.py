@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from acebandits.errors import FileError, NotFoundError, require, suggestion
-from acebandits.files.cells import SAMPLE_ROWS, Cell, as_cell, is_failed_formula, label, normal, number
+from acebandits.files.cells import SAMPLE_ROWS, Cell, as_cell, is_failed_formula, is_missing, label, normal, number
 from acebandits.files.data_rows import data_rows
 from acebandits.files.headers import extent, is_wordy
 from acebandits.files.names import column_key
 from acebandits.files.notation import Notation
+from acebandits.files.periods import readings
 from acebandits.jit.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -167,8 +169,16 @@ class Table:
         return values
 
     def times(self, column: str) -> Floats | None:
-        """A column of times in ISO 8601 as seconds, or of plain numbers. None if it holds anything else."""
-        return self._source.seconds(self._index(column), self._rows)
+        """A column of dates as seconds, or of plain numbers. NaN where it is blank, and None if it is neither."""
+        if (in_iso := self._source.seconds(self._index(column), self._rows)) is not None:
+            return in_iso
+        names, codes = self.labels(column, blank=True)
+        is_known, times = ~np.array(list(map(is_missing, names))), np.full(len(names), np.nan)
+        # If the day or the month may come first, the wrong reading scatters the dates over the year.
+        if not is_known.any() or not (ways := list(readings(list(compress(names, is_known))))):
+            return None
+        times[is_known] = min(ways, key=np.ptp)
+        return times[codes]
 
     def first_rows(self, column: str) -> Ints | None:
         """For each row, the first that has the same id in this column. None if no id repeats. A blank is no id."""

@@ -95,7 +95,8 @@ def check_no_subtotals(results: Results) -> None:
         is_total = (all_trials[ends] - all_trials == trials) & (ends > rows)
         is_total &= np.isclose(all_sums[ends] - all_sums, sums, rtol=0 if results.layout.successes else _ROUNDED_MEAN)
         is_covered = np.maximum.accumulate(np.where(is_total, ends, -1)) >= rows
-        clear = np.flatnonzero(is_total & (ends > rows + 1))
+        counted = np.cumsum(trials > 0)
+        clear = np.flatnonzero(is_total & (counted[ends] - counted > 1))  # Two arms may just be alike.
         if len(clear) and np.mean(is_covered | (trials == 0)) > _MOST_ROWS:
             raise FileError(
                 f"{results.table.place(rows[::step][clear[0]])} is the sum of the rows {side} it. If it is a total, "
