@@ -47,8 +47,9 @@ def test_ucb_that_forgets_is_discounted_or_sliding_window_ucb(way, timing):
 
 
 @pytest.mark.parametrize("policy", [f"ucb1:ties=first,{way}" for way in WAYS])
-def test_a_pack_plays_the_same_runs_as_the_plain_loop(policy):
-    options = {"horizon": 400, "runs": 40, "epsilons": [0.15, 0.35], "paths": True, **QUIET}
+@pytest.mark.parametrize("timing", [{}, {"batch": 7, "delay": 12}])
+def test_a_pack_plays_the_same_runs_as_the_plain_loop(policy, timing):
+    options = {"horizon": 400, "runs": 40, "epsilons": [0.15, 0.35], "paths": True, **QUIET, **timing}
     packed, plain = (ace.simulate(SWAP, policy, leaps=leaps, **options)[0].runs for leaps in (True, False))
     assert packed.best_pulls == pytest.approx(plain.best_pulls)
     for name, values in plain.paths.items():

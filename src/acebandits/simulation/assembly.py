@@ -99,7 +99,7 @@ def _set_movement(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
     if job.packs:
         pack = Pack(run, job.bandit, options.horizon)
         if job.varying:
-            varying = VaryingPackStepper(job.packs.stepper, job.policy, stepper.model, pack)
+            varying = VaryingPackStepper(job.packs.stepper, job.policy, stepper.model, pack, options)
             pack.assign(play=varying.link("play"), show_more=varying.link("show"))
             pack.shortest = pack.longest = int(options.horizon)
         else:

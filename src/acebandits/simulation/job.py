@@ -202,12 +202,13 @@ class Job:
     @property
     def leaps(self) -> bool:
         light_tails = all(arm.can_leap for arm in self.bandit.arms)
-        return self._may_accelerate and light_tails and not self.varying and can_leap(self.policy)
+        is_plain = not (self.varying or self.options.lagging)
+        return self._may_accelerate and light_tails and is_plain and can_leap(self.policy)
 
     @property
     def _may_accelerate(self) -> bool:
         options = self.options
-        return options.leaps and not (options.lagging or self.linear or (self.probes and options.every_round))
+        return options.leaps and not (self.linear or (self.probes and options.every_round))
 
     @property
     def approximates(self) -> bool:
@@ -224,7 +225,8 @@ class Job:
     @cached_property
     def packs(self) -> Packing | None:
         alike = self.random is None or isinstance(self.random, RandomBernoulli)
-        applies = (self.leaps and alike) or (self._may_accelerate and fits_a_varying_pack(self.varying, self.policy))
+        changing = self.one_by_one and fits_a_varying_pack(self.varying, self.policy, self.options)
+        applies = (self.leaps and alike) or (self._may_accelerate and changing)
         found = packing(self.policy) if self.may_pack and applies and not self.watches else None
         return found if found and fits_a_pack(self.bandit, found.most_arms) else None
 

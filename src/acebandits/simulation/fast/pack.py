@@ -235,9 +235,14 @@ class Pack(Struct):
         if seldom(count_true(used == 0) > 0):
             invoke(self.refill, start)
         rewards = gather(self.ahead, as_words((chosen * WIDEST + start + lane_numbers()) * AHEAD + used))
-        for part in blocks(len(self.arms), PART):
-            rows.add(self.arms, part + SQUARES + start, where(chosen == self.arms[part + ARM], rewards * rewards, 0.0))
+        self.add_to(self.arms, SQUARES + start, chosen, rewards * rewards)
         return rewards
+
+    @inlined
+    def add_to(self, arms: Floats, place: int, chosen: Lanes, amounts: Lanes) -> None:
+        """Add to the block at this place in the part of one arm in each run."""
+        for part in blocks(len(arms), PART):
+            rows.add(arms, part + place, where(chosen == self.arms[part + ARM], amounts, 0.0))
 
     def lay_out(self, start: int) -> None:
         """Where a chosen arm has no rewards left, wind the stream to that run and pull, and copy the next ones."""

@@ -1,6 +1,6 @@
 """Packs on Bernoulli or Gaussian arms whose means change, under lifetime totals or a model that forgets.
 
-No leap applies there, so the pack plays its runs to the end.
+No leap applies there, so the pack plays its runs to the end. Rewards may come in batches, or late.
 """
 
 import math
@@ -24,17 +24,25 @@ from acebandits.policies.models.base import Model
 from acebandits.policies.models.forgetting import ForgettingModel, faded
 from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
-from acebandits.simulation.fast.pack import ARM, GAP, PART, PULLS, SECOND, SQUARES, SUMS, WIDEST, Pack
+from acebandits.simulation.fast.pack import ARM, FIRST, GAP, PART, PULLS, SECOND, SQUARES, SUMS, WIDEST, Pack
 from acebandits.simulation.fast.pack_steppers import IndexPackStepper, PackStepper, RadiusPackStepper
+from acebandits.simulation.options import Options
 
-_LONGEST_WINDOW = 50_000  # A pack keeps a window for each of its runs.
+_LONGEST_LOG = 50_000  # A pack keeps a log for each of its runs.
+_SENT = FIRST  # A row of `lifetime`: all pulls, heard or not. It is kept only where rewards are late.
 # The rows of `costs`.
 _REGRET, _BEST_PULLS, _BAD_PULLS = range(3)
 
 
-def fits_a_varying_pack(bandit: Varying | None, policy: Policy) -> bool:
+def fits_a_varying_pack(bandit: Varying | None, policy: Policy, options: Options) -> bool:
     is_plain = isinstance(bandit, Changing) and (bandit.is_bernoulli or bandit.sds is not None)
-    return is_plain and forgetting(policy).get("last", 0) <= _LONGEST_WINDOW
+    ignores_pending = not options.lagging or policy.holds_through_a_batch()
+    return is_plain and ignores_pending and _log_length(policy, options) <= _LONGEST_LOG + 1
+
+
+def _log_length(policy: Policy, options: Options) -> int:
+    """A pull stays in the log until its reward has been heard, and has left any window."""
+    return int(options.batch + options.delay + forgetting(policy).get("last", 0))
 
 
 class VaryingPackStepper(GenericStruct):
@@ -44,14 +52,19 @@ class VaryingPackStepper(GenericStruct):
     environment: ChangingEnvironment
     shown: History  # Where the model keeps the totals that its rule sees.
 
-    lifetime: Floats  # `PULLS`, `SUMS` and `SQUARES` for the records, laid out as the pack's `arms` are.
-    costs: Table  # By run. `_BAD_PULLS` is a row for each ε.
-    weight: float  # How many rewards are remembered.
+    batch: int
+    delay: int
+    last: int  # The length of the window, or 0.
     retention: float
     widening: float  # If above 0, fading multiplies each arm's `SECOND` by this, and leaves its `FIRST`.
-    window: Table  # By round, in a ring, and by run: the arm pulled, and from `WIDEST` on its reward.
 
-    def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack) -> None:
+    heard: int  # How many rewards each run has learnt from.
+    weight: float  # How many it remembers.
+    log: Table  # By round, in a ring, and by run: the arm pulled, and from `WIDEST` on its reward.
+    lifetime: Floats  # `PULLS`, `SUMS`, `SQUARES` and `_SENT` for the records, laid out as the pack's `arms` are.
+    costs: Table  # By run. `_BAD_PULLS` is a row for each ε.
+
+    def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
         half_life, last = (forgetting(policy).get(name) for name in ("half_life", "last"))
         retention, widening = 0.5 ** (1 / half_life) if half_life else 1.0, 0.0
         if half_life and family is RadiusPackStepper:
@@ -66,7 +79,10 @@ class VaryingPackStepper(GenericStruct):
             costs=padded_rows(_BAD_PULLS + len(pack.run.epsilons), WIDEST),
             retention=retention,
             widening=widening,
-            window=np.empty((int(last or 0), 2 * WIDEST)),
+            batch=options.batch,
+            delay=options.delay,
+            last=last or 0,
+            log=padded_rows(_log_length(policy, options), 2 * WIDEST),
         )
         self.shown.scale = pack.run.seen.scale
 
@@ -78,17 +94,17 @@ class VaryingPackStepper(GenericStruct):
             t = self.shown.t = self.weight + 1  # A model that forgets reads the time from `shown`.
             family.choose(pack, t, family.level(t))
             for start in blocks(pack.width):
-                chosen = load(pack.chosen, start)
-                self._learn(pack, start, chosen, self._pull(pack, start, chosen))
-            self.weight = min(self.weight * self.retention + 1, len(self.window) or np.inf)
+                self._pull(pack, start)
             pack.round = pack.run.round = pack.round + 1
+            while pack.round % self.batch == 0 and self.heard < pack.round - self.delay:
+                self._hear_next(pack)
             changes = pack.round == self.environment.steady_until
             self.environment.reach(pack.round)
             if changes:
                 self._copy_gaps(pack)
 
     def _begin(self, pack: Pack) -> None:
-        self.weight = 0.0
+        self.heard, self.weight = 0, 0.0
         rows.fill(self.lifetime, 0.0)
         for row in range(len(self.costs)):
             rows.fill(self.costs[row], 0.0)
@@ -103,41 +119,46 @@ class VaryingPackStepper(GenericStruct):
                 store(pack.arms, arm * PART + GAP + start, zeros() + self.environment.gaps[arm])
 
     @inlined
-    def _pull(self, pack: Pack, start: int, chosen: Lanes) -> Lanes:
-        """Draw each run's reward, and count it and its cost for the records."""
-        lifetime, environment, keys = self.lifetime, self.environment, load_words(pack.keys, start)
-        means, is_bernoulli = environment.means, environment.is_bernoulli
-        noise, reward, gap = uniform_of_round(keys, pack.round), zeros(), zeros()
-        if not is_bernoulli:  # Box and Muller's method.
+    def _pull(self, pack: Pack, start: int) -> None:
+        """Log each run's arm and reward, and count what it costs."""
+        environment, chosen, keys = self.environment, load(pack.chosen, start), load_words(pack.keys, start)
+        mean = sd = gap = zeros()
+        for arm in blocks(len(environment.means), 1):
+            here = chosen == pack.arms[arm * PART + ARM]
+            mean, sd = where(here, environment.means[arm], mean), where(here, environment.sds[arm], sd)
+            gap = where(here, environment.gaps[arm], gap)
+        if self.delay or self.batch > 1:
+            pack.add_to(self.lifetime, _SENT + start, chosen, 1.0)
+        uniform, entry = uniform_of_round(keys, pack.round), self.log[pack.round % len(self.log)]
+        store(entry, start, chosen)
+        if environment.is_bernoulli:
+            store(entry, WIDEST + start, where(uniform < mean, 1.0, 0.0))
+        else:  # Box and Muller's method.
             cosine, _ = point_on_circle(uniform_of_round(keys, SECOND_DRAW + pack.round))
-            noise = math.sqrt(-2 * math.log(noise)) * cosine
-        for arm in blocks(len(means), 1):
-            here, place = chosen == pack.arms[arm * PART + ARM], arm * PART + start
-            if is_bernoulli:
-                paid = where(here & (noise < means[arm]), 1.0, 0.0)
-            else:
-                paid = where(here, means[arm] + environment.sds[arm] * noise, 0.0)
-                rows.add(lifetime, place + SQUARES, paid * paid)
-            reward, gap = reward + paid, where(here, environment.gaps[arm], gap)
-            rows.add(lifetime, place + PULLS, where(here, 1.0, 0.0))
-            rows.add(lifetime, place + SUMS, paid)
+            store(entry, WIDEST + start, mean + sd * (math.sqrt(-2 * math.log(uniform)) * cosine))
         rows.add(self.costs[_REGRET], start, gap)
         rows.add(self.costs[_BEST_PULLS], start, where(exceeds(gap, 0.0), 0.0, 1.0))
         for level in range(len(pack.run.epsilons)):
             rows.add(self.costs[_BAD_PULLS + level], start, where(exceeds(gap, pack.run.epsilons[level]), 1.0, 0.0))
-        return reward
 
     @inlined
-    def _learn(self, pack: Pack, start: int, chosen: Lanes, reward: Lanes) -> None:
-        if self.retention < 1:
-            self._fade(pack, start)
-        self._add(pack, start, chosen, 1.0, reward)
-        if len(self.window):
-            oldest = self.window[pack.round % len(self.window)]
-            if pack.round >= len(self.window):
-                self._add(pack, start, load(oldest, start), -1.0, -load(oldest, WIDEST + start))
-            store(oldest, start, chosen)
-            store(oldest, WIDEST + start, reward)
+    def _hear_next(self, pack: Pack) -> None:
+        lifetime = self.lifetime
+        entry, leaving = self.log[self.heard % len(self.log)], self.log[(self.heard - self.last) % len(self.log)]
+        for start in blocks(pack.width):
+            chosen, reward = load(entry, start), load(entry, WIDEST + start)
+            for part in blocks(len(pack.arms), PART):
+                here = chosen == pack.arms[part + ARM]
+                rows.add(lifetime, part + PULLS + start, where(here, 1.0, 0.0))
+                rows.add(lifetime, part + SUMS + start, where(here, reward, 0.0))
+            if not pack.bernoulli:
+                pack.add_to(lifetime, SQUARES + start, chosen, reward * reward)
+            if self.retention < 1:
+                self._fade(pack, start)
+            self._add(pack, start, chosen, 1.0, reward)
+            if 0 < self.last <= self.heard:
+                self._add(pack, start, load(leaving, start), -1.0, -load(leaving, WIDEST + start))
+        self.heard, self.weight = self.heard + 1, min(self.weight * self.retention + 1, self.last or np.inf)
 
     @inlined
     def _fade(self, pack: Pack, start: int) -> None:
@@ -163,7 +184,9 @@ class VaryingPackStepper(GenericStruct):
         run.regret, run.best_pulls = self.costs[_REGRET, lane], self.costs[_BEST_PULLS, lane]
         for level in range(len(run.epsilons)):
             run.bad_pulls[level] = self.costs[_BAD_PULLS + level, lane]
-        shown.t = self.weight + 1
+        seen.t, shown.t = self.heard + 1, self.weight + 1
         for arm in range(seen.arm_count):
             shown.pulls[arm], shown.sums[arm] = seen.pulls[arm], seen.sums[arm]
         pack.show_totals(self.lifetime, lane)
+        for arm in range(seen.arm_count):
+            seen.pending[arm] = max(self.lifetime[arm * PART + _SENT + lane] - seen.pulls[arm], 0.0)
