@@ -47,7 +47,7 @@ def simulate(
     regret_only
         Skip the count of bad rounds.
     """
-    import_engine()
+    import_engine("scipy.special")  # For the intervals.
     import acebandits as ace
     from acebandits.policies.catalogue import labelled_policies
     from acebandits.simulation.options import Options

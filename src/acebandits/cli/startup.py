@@ -4,16 +4,17 @@ import gc
 import importlib
 
 
-def import_engine() -> None:
-    """Import Numba and the run loop out of the cycle collector's sight, which saves a third of a small job's time.
+def import_engine(*more: str) -> None:
+    """Import the run loop, and any `more` modules, out of the cycle collector's sight. It saves a third of a small job.
 
     Call it before any of the user's code runs. What is frozen may never be finalised, so their files would not close.
     """
     if not gc.get_freeze_count():
         gc.disable()
         try:
-            importlib.import_module("acebandits.simulation.simulate")
+            for module in ("acebandits.simulation.simulate", *more):
+                importlib.import_module(module)
         finally:
             gc.freeze()
-            gc.set_threshold(50_000)  # SciPy and Rich are yet to be imported, and hold no garbage either.
+            gc.set_threshold(50_000)  # Later imports hold no garbage either.
             gc.enable()
