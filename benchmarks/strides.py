@@ -64,8 +64,11 @@ def agreement():
     headers = [f"{name}: {measure}" for name in cases for measure in ("regret", "N_ε")]
     table(f"Excess in %, with strides {LONGER} times as long and from the first round", "policy", *headers)
     for policy in sys.argv[2:] or STRIDING:
-        growth = LONGER * striding(as_policy(policy)).growth
-        found = [pair for case in cases.values() for pair in paired(policy, *case, 20_000, 1200, growth)]
+        settings = striding(as_policy(policy))
+        runs = 200 if settings.abrupt else 1000  # Rules that draw at random differ more on the same rewards.
+        found = [
+            pair for case in cases.values() for pair in paired(policy, *case, 20_000, runs, LONGER * settings.growth)
+        ]
         # Beyond the bias that is allowed, a difference must be within four standard errors.
         row(policy, *(shown(policy, mean, se, LONGER * ALLOWED + 4 * se) for mean, se in found))
 
