@@ -13,7 +13,7 @@ from acebandits.inference.status import Status
 from acebandits.inference.wording import arm_table, difference, mean, on_plan, precise, verdict
 from acebandits.reporting.blocks import Block, Caution, Details, Finding, Heading, Table
 from acebandits.reporting.document import Document
-from acebandits.reporting.formats import number, percent, roughly, span
+from acebandits.reporting.formats import percent, span
 
 
 def document(audit: Findings) -> Document:
@@ -86,11 +86,9 @@ def _regret_sentence(regret: Regret | None, status: Status) -> str:
     if regret is None:
         return "The cost cannot be bounded."
     condition = ", if rates were steady" if regret.assumes_steady_rates else ""
-    # Both limits have three figures of the upper one, which is all that they are known to.
-    places = max(2 - math.floor(math.log10(regret.high or 1)), 0)
-    limits = span(
-        regret.low, regret.high, lambda value: roughly(value) if value >= 100 else number(round(value, places))
-    )
+    # Neither limit is known beyond the third figure of the upper one.
+    places = 2 - math.floor(math.log10(regret.high or 1))
+    limits = span(*(round(limit, places) for limit in (regret.low, regret.high)))
     lost = f"{limits} {'conversions' if status.conversions else 'in reward'}"
     return f"Against always choosing the best arm, the decisions in the log lost {lost}{condition}."
 

@@ -98,12 +98,7 @@ def target_value(log: Log, fixed: Array | None, split: SplitCheck | None, confid
         return replace(value, refusal="the log has no probabilities")
     weights = np.empty(len(log))
     for part in log.stretches():
-        would = (
-            target[part.rows] == part.arms
-            if target.ndim == 1
-            else target[part.rows][np.arange(len(part.arms)), part.arms]
-        )
-        weights[part.rows] = would / np.maximum(part.chosen, 1e-100)
+        weights[part.rows] = _probability_of(part.arms, target[part.rows]) / np.maximum(part.chosen, 1e-100)
     known = ~np.isnan(log.rewards)
     total = float(weights.sum(where=known))
     if total == 0:
@@ -128,6 +123,11 @@ def target_value(log: Log, fixed: Array | None, split: SplitCheck | None, confid
     return replace(value, low=low, high=high, doubly_robust_low=least, doubly_robust_high=most)
 
 
+def _probability_of(arms: Array, policy: Array) -> Array:
+    """`policy` has an arm or a row of probabilities for each of the arms."""
+    return np.asarray(policy == arms if policy.ndim == 1 else policy[np.arange(len(arms)), arms])
+
+
 def _refusal(value: TargetValue, split: SplitCheck, weights: Array) -> str | None:
     if not split.consistent:
         return "the logged probabilities do not match the pulls"
@@ -137,9 +137,7 @@ def _refusal(value: TargetValue, split: SplitCheck, weights: Array) -> str | Non
         cap = max(weights.max(), 1.0)
         allowed = cap * margin(1.0, np.square((weights - 1) / cap).sum(), -math.log(FALSE_ALARM_RATE))
         is_short = split.expected is None and len(weights) - weights.sum() > allowed
-        return (
-            "the logged policy had next to no chance of doing what the target does in some rows" if is_short else None
-        )
+        return "the logged policy had next to no chance to do as the target does in some rows" if is_short else None
     for name in split.scarce:
         if value.probabilities[name] > 0:
             return f"arm {name!r} had next to no chance in part of the log"
@@ -164,7 +162,7 @@ def _reached(log: Log, part: Stretch, target: Array, cap: float) -> float:
     policies = log.implied.policies[log.implied.of_arm[part.arms]] if log.implied else part.probabilities
     assert policies is not None
     if target.ndim == 1:
-        return float(np.minimum(1, cap * policies[np.arange(len(target)), target]).sum())
+        return float(np.minimum(1, cap * _probability_of(target, policies)).sum())
     return float(np.minimum(target, cap * policies).sum())
 
 

@@ -184,7 +184,7 @@ class Table:
         """For each row, the first that has the same id in this column. None if no id repeats. A blank is no id."""
         index = self._index(column)
         numbers = self._source.bare_numbers(index, self._rows, self._notation.mark)
-        if numbers is not None and _all_differ(numbers):  # Texts that differ as numbers differ. NaN equals nothing.
+        if numbers is not None and _all_differ(numbers):  # Texts that differ as numbers differ.
             return None
         hashes = self._source.hashes(index, self._rows)  # They take a tenth of the memory of labels.
         if _all_differ(hashes[hashes != 0]):
@@ -229,7 +229,11 @@ def paired(first: Ints, second: Ints) -> Ints:
 
 
 def _all_differ(values: np.ndarray) -> bool:
-    ordered = np.sort(values)
+    """NaN equals nothing."""
+    if np.all(values[1:] > values[:-1]):  # Most ids count up, which spares a copy.
+        return True
+    ordered = values[values == values]
+    ordered.sort()
     return bool(np.all(ordered[1:] != ordered[:-1]))
 
 
