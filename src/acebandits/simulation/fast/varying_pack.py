@@ -15,7 +15,7 @@ from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.elementary import point_on_circle
-from acebandits.jit.lanes import Lanes, load, load_words, padded, padded_rows, store, where, zeros
+from acebandits.jit.lanes import Lanes, as_words, gather, load, load_words, padded, padded_rows, store, where, zeros
 from acebandits.jit.structs import GenericStruct
 from acebandits.maths.threshold import exceeds, snapped
 from acebandits.policies.builtin.ucb1 import UCB1
@@ -122,11 +122,10 @@ class VaryingPackStepper(GenericStruct):
     def _pull(self, pack: Pack, start: int) -> None:
         """Log each run's arm and reward, and count what it costs."""
         environment, chosen, keys = self.environment, load(pack.chosen, start), load_words(pack.keys, start)
-        mean = sd = gap = zeros()
+        mean = gap = zeros()
         for arm in blocks(len(environment.means), 1):
             here = chosen == pack.arms[arm * PART + ARM]
-            mean, sd = where(here, environment.means[arm], mean), where(here, environment.sds[arm], sd)
-            gap = where(here, environment.gaps[arm], gap)
+            mean, gap = where(here, environment.means[arm], mean), where(here, environment.gaps[arm], gap)
         if self.delay or self.batch > 1:
             pack.add_to(self.lifetime, _SENT + start, chosen, 1.0)
         uniform, entry = uniform_of_round(keys, pack.round), self.log[pack.round % len(self.log)]
@@ -135,7 +134,8 @@ class VaryingPackStepper(GenericStruct):
             store(entry, WIDEST + start, where(uniform < mean, 1.0, 0.0))
         else:  # Box and Muller's method.
             cosine, _ = point_on_circle(uniform_of_round(keys, SECOND_DRAW + pack.round))
-            store(entry, WIDEST + start, mean + sd * (math.sqrt(-2 * math.log(uniform)) * cosine))
+            normal = math.sqrt(-2 * math.log(uniform)) * cosine
+            store(entry, WIDEST + start, mean + gather(environment.sds, as_words(chosen)) * normal)
         rows.add(self.costs[_REGRET], start, gap)
         rows.add(self.costs[_BEST_PULLS], start, where(exceeds(gap, 0.0), 0.0, 1.0))
         for level in range(len(pack.run.epsilons)):
@@ -143,7 +143,7 @@ class VaryingPackStepper(GenericStruct):
 
     @inlined
     def _hear_next(self, pack: Pack) -> None:
-        lifetime = self.lifetime
+        lifetime, is_bernoulli = self.lifetime, pack.bernoulli
         entry, leaving = self.log[self.heard % len(self.log)], self.log[(self.heard - self.last) % len(self.log)]
         for start in blocks(pack.width):
             chosen, reward = load(entry, start), load(entry, WIDEST + start)
@@ -151,8 +151,8 @@ class VaryingPackStepper(GenericStruct):
                 here = chosen == pack.arms[part + ARM]
                 rows.add(lifetime, part + PULLS + start, where(here, 1.0, 0.0))
                 rows.add(lifetime, part + SUMS + start, where(here, reward, 0.0))
-            if not pack.bernoulli:
-                pack.add_to(lifetime, SQUARES + start, chosen, reward * reward)
+                if not is_bernoulli:
+                    rows.add(lifetime, part + SQUARES + start, where(here, reward, 0.0) * reward)
             if self.retention < 1:
                 self._fade(pack, start)
             self._add(pack, start, chosen, 1.0, reward)
