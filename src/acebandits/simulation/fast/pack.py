@@ -108,7 +108,7 @@ class Pack(Struct):
     tilted_pulls: Floats  # How long that start is.
 
     bernoulli: bool  # A reward of 0 or 1 is worked out when it is needed. Others are laid out in `ahead`.
-    ahead: Table
+    ahead: Floats  # By arm and run, `AHEAD` of them.
     refill: Link
     show_more: Link  # Only where the means vary.
 
@@ -123,10 +123,12 @@ class Pack(Struct):
             keys=np.zeros(WIDEST, dtype=np.int64),
             starts=np.zeros(WIDEST, dtype=np.int64),
             bernoulli=bandit.is_bernoulli,
-            ahead=padded_rows(WIDEST * len(bandit), AHEAD - 2 * LANES),  # With its padding, a row holds AHEAD.
+            ahead=padded(0 if bandit.is_bernoulli else len(bandit) * WIDEST * AHEAD),
+            arms=padded(len(bandit) * PART),
         )
-        self.assign(**{name: padded(WIDEST) for name, kind in field_types(Pack).items() if kind == Floats})
-        self.arms = padded(len(bandit) * PART)
+        for name, kind in field_types(Pack).items():
+            if kind == Floats and not hasattr(self, name):
+                setattr(self, name, padded(WIDEST))
         self.arms[ARM::PART] = range(len(bandit))
         self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
         self.refill = self.link("lay_out")
@@ -252,7 +254,8 @@ class Pack(Struct):
             earlier = int(self.arms[arm * PART + PULLS + lane]) - 1
             if earlier % AHEAD == 0:
                 stream.lay_out_for(self.keys[lane], self.starts[lane], arm, earlier)
-                rows.copy(stream.ahead[arm], self.ahead[arm * WIDEST + lane])
+                place = (arm * WIDEST + lane) * AHEAD
+                rows.copy(stream.ahead[arm], self.ahead[place : place + AHEAD])
 
     @inlined
     def keep(self, start: int, chosen: Lanes, total: Lanes, summary: tuple[Lanes, ...]) -> None:

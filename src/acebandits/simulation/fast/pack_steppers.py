@@ -24,7 +24,7 @@ _DIVERGENCE = SCRATCH + LANES  # A block that is choosing uses only the start of
 
 
 class PackStepper(GenericStruct):
-    """Give `summarise` and `lead`."""
+    """Makes a pack's choices. A subclass gives `summarise` and `lead`."""
 
     model: Model
     rule: Policy
@@ -32,6 +32,7 @@ class PackStepper(GenericStruct):
     known: int
 
     def __init__(self, model: Model, rounds: int) -> None:
+        """It keeps the levels of so many `rounds`. A pack may play more, to finish a stretch."""
         super().__init__({"model": model, "rule": model.rule_state}, levels=np.empty(rounds))
 
     def summarise(self, pulls: Lanes, total: Lanes, mean: Lanes) -> tuple[Lanes, ...]:
@@ -51,10 +52,12 @@ class PackStepper(GenericStruct):
         if pack.round == 0:
             for start in blocks(pack.width):
                 self.summarise_all(pack, start)
-        for t in range(self.known + 1, pack.round + rounds + 1):
-            self.levels[t - 1], self.known = self.level(float(t)), t
+        while self.known < min(pack.round + rounds, len(self.levels)):
+            self.levels[self.known] = self.level(self.known + 1.0)
+            self.known += 1
         for _ in range(rounds):
-            self.choose(pack, pack.round + 1.0, self.levels[pack.round])
+            t = pack.round + 1.0
+            self.choose(pack, t, self.levels[pack.round] if pack.round < self.known else self.level(t))
             for start in blocks(pack.width):
                 chosen = load(pack.chosen, start)
                 pulls, total, mean = pack.pull(start, chosen)
@@ -105,7 +108,7 @@ class IndexPackStepper(PackStepper):
                 if count_true(load(arms, part + SCRATCH) >= -math.inf) < LANES:
                     raise FloatingPointError(NAN_INDEX)
         if seldom(count_true(ties > 1) > 0):
-            uniform = pack.rng.uniforms(LANES)
+            uniform = pack.rng.uniforms(LANES)  # Drawn under either rule for ties, as seeded runs rely on that.
             if self.rule.splits_ties:
                 return _break_ties(pack, start, best, ties, uniform)
         return leader, gap
