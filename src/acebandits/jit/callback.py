@@ -10,9 +10,9 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin
 
 from acebandits.jit.compiler import kernel, snapshot, specialised, typed_by
-from acebandits.jit.lanes import lanes_type
 from acebandits.jit.strictness import RandomDrawError, Use, WatchedUseError, draws_are_forbidden
 from acebandits.jit.structs import StructType, numba_type, struct_type
+from acebandits.jit.vectors import lanes_type
 
 
 def call_python(address: int, *arguments: Any) -> float:

@@ -41,7 +41,7 @@ def parameters(policy: Any) -> dict[str, Any]:
 
 def check_limits(policy: Any) -> None:
     """A user's class that declares one of our parameters again, and has its own `check`, sets its own limits."""
-    for name, spec in _declared(type(policy)).items():
+    for name, spec in _declared(policy.__class__).items():
         value, limits = getattr(policy, name), spec.metadata["limits"]
         if value is not None and (is_ours(policy.check) or "limits" in policy.__dataclass_fields__[name].metadata):
             policy.expect(name, all(_RELATIONS[kind](value, limit) for kind, limit in limits.items()), _worded(limits))
@@ -56,7 +56,7 @@ def _worded(limits: dict[str, float]) -> str:
 
 def filled_in(policy: Any, setting: Setting) -> dict[str, Any]:
     """The values that a setting gives to parameters that were left as None."""
-    usual = {name: spec.metadata["usual"] for name, spec in _declared(type(policy)).items()}
+    usual = {name: spec.metadata["usual"] for name, spec in _declared(policy.__class__).items()}
     values = {name: give(setting) for name, give in usual.items() if give and getattr(policy, name) is None}
     for name, kind in annotations(type(policy), include_extras=True).items():
         if kind == Horizon and getattr(policy, name) is None:
