@@ -29,9 +29,9 @@ def state(start: Any = 0.0, *, size: int | None = None, shape: Any = ("arms",), 
     return field(default=None, init=init, repr=False, compare=False, metadata={"start": start, "shape": shape})
 
 
-def scratch(*, init: bool = False) -> Any:
+def scratch(*, shape: Any = ("arms",), init: bool = False) -> Any:
     """Declare a field that can be worked out again from the history and the state, so is never saved."""
-    return field(default=None, init=init, repr=False, compare=False, metadata={"scratch": True})
+    return field(default=None, init=init, repr=False, compare=False, metadata={"scratch": True, "shape": shape})
 
 
 @dataclass(frozen=True)

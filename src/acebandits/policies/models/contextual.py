@@ -15,11 +15,11 @@ from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, count_true, lane_numbers, load, seldom, store, where
 from acebandits.limits import MAX_SIMULATED_FEATURE_STATE
 from acebandits.maths.ridge import Ridges, row_width
-from acebandits.policies.fields import Slot
 from acebandits.policies.history import History
 from acebandits.policies.models.base import Model
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import PolicyState
+from acebandits.policies.settings import scratch, state
 
 INTERCEPT_RIDGE = 1e-6
 LEAST_RIDGE = 1.0  # It starts here, with coefficients that are about as large as the noise.
@@ -30,27 +30,32 @@ RETUNED_A_ROUND = 4  # Coefficients of each arm that move to a new ridge. Each c
 SETTLING = 30.0  # The conversions after which drift is followed at half of the full speed.
 
 
+def _width(policy: Policy) -> int:
+    return row_width(policy.feature_count + 1)
+
+
 class ContextualModel(Model):
     """The caller writes `context`: features from 0 to 1, with NaN for any that is unknown."""
 
-    # By arm.
-    factors: Table
-    coefficients: Table
-    ridges: Floats  # 0 until the arm has started.
-    behind: Floats  # The ridges of its first so many coefficients are still short of that, by `shortfalls`.
-    shortfalls: Floats
+    occasion: Floats = scratch(shape=lambda policy: (policy.feature_count,))  # The context.
 
-    ridge: float  # For all arms, as last learnt.
-    next_tuning: float
-    residual_squares: float
+    factors: Table = state(shape=lambda policy: ("arms", policy.feature_count + 1, _width(policy)))
+    coefficients: Table = state(shape=lambda policy: ("arms", _width(policy)))
+    ridges: Floats = state()  # By arm; 0 until it has started.
+    behind: Floats = state()  # The ridges of its first so many coefficients are still short of that,
+    shortfalls: Floats = state()  # by this much.
+
+    ridge: float = state(LEAST_RIDGE)  # For all arms, as last learnt.
+    next_tuning: float = state(lambda policy: 20.0 + policy.feature_count)
+    residual_squares: float = state(FIRST_NOISE)
     # The sum and the number of each feature's known values. Their mean stands in for one that is unknown.
-    feature_sums: Floats
-    feature_counts: Floats
-    is_bounded: bool
+    feature_sums: Floats = state(shape=lambda policy: (_width(policy),))
+    feature_counts: Floats = state(shape=lambda policy: (_width(policy),))
 
-    regressions: Ridges
-    at_context: History
-    is_current: bool  # Whether `at_context` holds for the features in `regressions.x`.
+    is_bounded: bool = scratch()
+    regressions: Ridges = scratch()
+    at_context: History = scratch()
+    is_current: bool = scratch()  # Whether `at_context` holds for the features in `regressions.x`.
 
     def __init__(self, policy: Policy, rule: PolicyState, arm_count: int) -> None:
         require(
@@ -62,26 +67,7 @@ class ContextualModel(Model):
         super().__init__(policy, rule, arm_count)
         self.regressions = Ridges(arm_count, policy.feature_count + 1)
         self.regressions.assign(factors=self.factors, coefficients=self.coefficients)
-        self.context = self.occasion
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        features = policy.feature_count
-        width = row_width(features + 1)
-        return {
-            "factors": Slot(Table, remembered=True, shape=("arms", features + 1, width)),
-            "coefficients": Slot(Table, remembered=True, shape=("arms", width)),
-            **dict.fromkeys(("ridges", "behind", "shortfalls"), Slot(Floats, remembered=True)),
-            "ridge": Slot(float, LEAST_RIDGE, remembered=True),
-            "next_tuning": Slot(float, 20.0 + features, remembered=True),
-            "residual_squares": Slot(float, FIRST_NOISE, remembered=True),
-            **dict.fromkeys(("feature_sums", "feature_counts"), Slot(Floats, remembered=True, shape=(width,))),
-            "is_bounded": Slot(bool, policy.needs_bounded_rewards),
-            "regressions": Slot(Ridges),
-            "at_context": Slot(History),
-            "is_current": Slot(bool),
-            "occasion": Slot(Floats, shape=(features,)),
-        }
+        self.assign(context=self.occasion, is_bounded=policy.needs_bounded_rewards)
 
     def prepare(self, totals: History) -> None:
         features = len(self.context)
@@ -218,11 +204,7 @@ class DriftingModel(ContextualModel):
     What moves all arms together goes into that, so it is not credited to the arm that happened to be pulled.
     """
 
-    shared: Floats
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        return super().own_fields(policy) | {"shared": Slot(Floats, remembered=True, shape=(policy.feature_count + 1,))}
+    shared: Floats = state(shape=lambda policy: (policy.feature_count + 1,))
 
     @inlined
     def common(self) -> float:

@@ -11,12 +11,12 @@ from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import Lanes, load, padded, padded_rows, store, zeros
 from acebandits.maths.ridge import potter_steps
-from acebandits.policies.fields import Slot
 from acebandits.policies.history import History
 from acebandits.policies.linear import LinearPolicy
 from acebandits.policies.models.base import Model
 from acebandits.policies.policy import Policy
 from acebandits.policies.policy_state import PolicyState
+from acebandits.policies.settings import scratch
 
 
 class SharedLinearModel(Model):
@@ -27,11 +27,12 @@ class SharedLinearModel(Model):
     """
 
     rule: LinearPolicy
-    features: Table  # By feature and arm.
-    loadings: Table  # Likewise: Sᵀx, where V⁻¹ = S Sᵀ. Its columns' products are the means' covariances.
-    pulled: Floats  # Room for one column of `loadings`.
-    means: Floats
-    estimates: History
+    features: Table = scratch(shape=(1, 1))  # By feature and arm, once `__init__` has made room.
+    # Likewise: Sᵀx, where V⁻¹ = S Sᵀ. Its columns' products are the means' covariances.
+    loadings: Table = scratch(shape=(1, 1))
+    pulled: Floats = scratch()  # Room for one column of `loadings`.
+    means: Floats = scratch()
+    estimates: History = scratch()
 
     def __init__(self, policy: Policy, features: Table) -> None:
         arm_count, size = features.shape
@@ -45,11 +46,6 @@ class SharedLinearModel(Model):
             "the bandits drawn differ in their numbers of features; return the same number each time.",
         )
         self.features[:, : len(features)] = np.transpose(features)
-
-    @classmethod
-    def own_fields(cls, policy: Policy) -> dict[str, Slot]:
-        tables = dict.fromkeys(("features", "loadings"), Slot(Table, shape=(1, 1)))
-        return {**tables, "pulled": Slot(Floats), "means": Slot(Floats), "estimates": Slot(History)}
 
     def prepare(self, totals: History) -> None:
         self.rule.start(totals)
