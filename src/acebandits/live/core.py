@@ -114,19 +114,18 @@ class Core:
         entries = self.ledger.entries(number for number in numbers if number is not None)
         receipts = [event and self._receipt(number, event) for number, event in zip(numbers, events, strict=True)]
         amounts = self.ledger.receipts(filter(None, receipts))
-        totals, issued, outcomes = dict[int, float](), dict[str, float](), list[bool | None]()
+        totals: dict[int, float] = {}  # By decision, where they change.
+        issued: dict[str, float] = {}  # The new receipts.
+        outcomes: list[bool | None] = []
         for number, reward, receipt in zip(numbers, rewards, receipts, strict=True):
-            if (
-                number is None
-            ):  # An ended experiment enrols nobody, and those visitors' rewards come even after a resume.
+            if number is None:
+                # An ended experiment enrols nobody, and those visitors' rewards come even after a resume.
                 outcomes.append(False if by_id or self.serving.has_ended else None)
                 continue
             if amounts.get(receipt, reward) != reward:
                 message = "that event had {}; give each its own id."
                 raise private_error(ConflictError, message, f"the reward {amounts[receipt]!r}", "another reward")
-            entry = entries.get(
-                number
-            )  # A decision that an agent has forgotten had a reward, or its window has closed.
+            entry = entries.get(number)  # An agent forgets only those that had a reward, or whose window has closed.
             known = totals.get(number, entry.reward if entry else math.inf)
             is_new = receipt not in amounts and self._takes(number, entry, known, reward, bool(receipt), skip_late)
             outcomes.append(is_new)
@@ -249,10 +248,11 @@ class Core:
 
     def _set_rewards(self, changes: list[tuple[int, Entry, float]]) -> None:
         """Each is a decision's number, its entry so far and its new total."""
-        scaled, heard, pulls = self.rules.scaled, self.heard, list[Pull]()
+        scaled, heard = self.rules.scaled, self.heard
         presumes_zeros, window = self.rules.presumes_zeros, self.rules.window
+        pulls: list[Pull] = []
         for number, was, total in changes:
-            if number < heard or not (window or presumes_zeros):
+            if number < heard or not (window or presumes_zeros):  # Otherwise it will be heard in its turn.
                 replaces = (scaled(was.reward), heard - 1 - number) if number < heard else None
                 pulls.append((was.arm, was.propensities, was.context, scaled(total), replaces))
         try:

@@ -81,7 +81,7 @@ class Rules:
 
         Unlike tracking, it cannot do without zeros, and would favour whichever arm is owed the most of them.
         """
-        return isinstance(self.policy, ContextualThompson) and self.window is None and self.low == 0
+        return self.window is None and self.low == 0 and isinstance(self.policy, ContextualThompson)
 
     def checked(self, given: Any, event: str | None = None) -> float:
         """A reward; or, with an event id and a window, an amount to add to one, which a refund makes negative."""
