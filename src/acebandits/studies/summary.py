@@ -151,6 +151,7 @@ def _draw_spread(study: Json, epsilon: float | None, label: str, ax: "Axes") -> 
         means = np.sort([estimate_of(cell).mean for cell in row])[np.append(0, ranks)]
         chart.series(study["results"][place]["policy"], means, shares, drawstyle="steps-post", **style.line(place))
     chart.fit("semilog")
+    ax.set_ylim(0, 1.02)
     ax.yaxis.set_major_formatter("{x:.0%}")
     chart.finish(label, "bandits with at most this much")
 

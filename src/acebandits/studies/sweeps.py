@@ -135,7 +135,7 @@ def _with(policy: Policy, values: Point) -> Policy:
     kept = arguments(type(policy)).keys() - values.keys()
     for name in kept:
         require(hasattr(policy, name), f"{policy.name} does not show its {name}; keep it as self.{name}, to be swept.")
-    return cast(Policy, made(type(policy), {name: getattr(policy, name) for name in kept} | values))
+    return made(type(policy), {name: getattr(policy, name) for name in kept} | values)
 
 
 def _cases(

@@ -10,7 +10,7 @@ import numpy as np
 
 from acebandits.errors import NotFoundError, require, suggestion
 from acebandits.reporting import style
-from acebandits.reporting.blocks import Block, Details, Heading, Table
+from acebandits.reporting.blocks import Block, Heading, Table
 from acebandits.reporting.document import Document
 from acebandits.reporting.formats import plural, rounds_in_short
 from acebandits.results.estimates import Estimate
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Point = dict[str, Any]
-_MOST_TICKS = 7
+_MOST_TICKS, _MOST_LINES = 7, 20
 
 
 class Sweep(Study):
@@ -132,8 +132,9 @@ class Sweep(Study):
             f"{plural(len(self), 'point')}, seed {self.seed}. Brackets hold 95% intervals.",
             Heading(self._label("regret", None).capitalize()),
             Table([*headers, *self.policies], rows, text_columns=len(headers)),
-            Details(lambda: [plot_of(self.plot, "Regret, with 95% intervals.")] if len(headers) < 3 else []),
         ]
+        if len(self.policies) * len(self) <= _MOST_LINES * len(self.findings["over"][headers[0]]):
+            blocks.append(plot_of(self.plot, "Regret, with 95% intervals."))
         notes = method_notes([(each["policy"], each) for row in found for each in row])
         return Document([*blocks, *notes], "A sweep of bandit policies")
 
