@@ -124,9 +124,9 @@ def _against_no_test(plan: Comparison) -> str:
 def on_moving_rates(plan: Comparison) -> str:
     """What was tried, and why a policy that is cheap on steady rates was passed over."""
     text = (
-        "Real rates move, so each method was also tried with all of them swinging by half through a weekday cycle, "
-        "and falling to a quarter in a common decline. A policy that fails there is ruled out, and the rest are ranked "
-        "by their worst case."
+        "Real rates move, so each method was also tried, on half of the runs, with all rates swinging by half "
+        "through a weekday cycle, and falling to a quarter in a common decline. A policy that fails there is ruled "
+        "out, and the rest are ranked by their worst case."
     )
     choice = plan.advice.choice
     for policy in (policy for policy in plan.policies if policy.lost.mean < choice.lost.mean):

@@ -64,13 +64,12 @@ class Sweep(Study):
         *,
         epsilon: float | None = None,
         against: str | None = None,
-        log: bool | None = None,
         ax: "Axes | None" = None,
         width: float = style.WIDTH,
     ) -> "Axes":
         """A measure's final value against the first swept name, or `against` another. Any others get a line each.
 
-        The y axis is logarithmic if `log`; by default, where the values differ more than thirtyfold.
+        The y axis is logarithmic where the values differ more than thirtyfold.
         """
         from acebandits.results.drawing import Chart
         from acebandits.results.plots import CUT_OFF, dots
@@ -96,7 +95,7 @@ class Sweep(Study):
                     cut = np.array([result[policy].status[result.level(epsilon)] == "censored" for result in results])
                     chart.symbols("lower estimate (runs cut off)", x[cut], found.mean[cut], look["color"], **CUT_OFF)
             chart.fit_axis("x", log=is_numeric and _is_geometric(x), from_zero=False)
-            chart.fit_axis("y", log=bool(means) and max(means) > 30 * min(means) if log is None else log)
+            chart.fit_axis("y", log=bool(means) and max(means) > 30 * min(means))
             if len(x) <= _MOST_TICKS or not is_numeric:
                 axes.set_xticks(x, [style.plain(_text(value), 16) for value in values])
                 axes.tick_params(axis="x", which="minor", bottom=False)
