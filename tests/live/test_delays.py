@@ -128,6 +128,17 @@ def test_zeros_that_come_last_do_not_raise_the_estimates(size):
     assert "Zeros come last" in str(found)
 
 
+def test_the_first_few_orders_rank_arms_by_revenue_and_not_by_the_size_of_an_order():
+    agent = ace.Agent(arms=["many", "large"], cap=200, seed=0)
+    decisions = agent.choose_many(2000)
+    many, large = ([decision.id for decision in decisions if decision.arm == arm] for arm in agent.arms)
+    agent.observe_many(many[:16] + large[:3], [*range(40, 56), 90, 100, 110])
+    found = agent.status()
+    assert found.leader == "many"
+    assert found.arms[1].lift.estimate == pytest.approx(300 / len(large) - 760 / len(many))
+    assert found.arms[1].chance_best < 0.5
+
+
 def test_rewards_that_are_all_late_are_not_taken_for_zeros():
     agent, waiting = ace.Agent("fixed-split", arms=["a", "b"], seed=0), []
     for _ in range(4):

@@ -11,7 +11,6 @@ from acebandits.inference.delays import Lags
 from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, RECEIVED_2, SUMS, are_conversions, converted
 from acebandits.jit.arrays import Array
 
-LEAST_ORDERS = 20  # So many with no 0 among them are no accident.
 # Totals do not count zeros. Revenue that includes them has E[x]²/E[x²] under this, and orders alone seldom have.
 SPARSE = 1 / 8
 GREATEST_Z = 3.0  # Arms whose shares of silence differ by more are taken to have different delays.
@@ -29,7 +28,8 @@ def zeros_are_unsent(evidence: Array) -> Array:
     whole = evidence[..., 0, :].sum(axis=-2)
     pulls, received = whole[..., PULLS], whole[..., RECEIVED]
     only_ones = (whole[..., SUMS] > received - 0.5) & (received > 0) & (received < pulls)
-    only_orders = _is_dense(whole) & (received >= LEAST_ORDERS) & (received < pulls / 4)
+    # A few rewards may be slow scores instead. Silence as 0 ranks those rightly too, but a mean would misrank orders.
+    only_orders = _is_dense(whole) & (received < pulls / 4)
     return np.asarray(np.where(are_conversions(evidence), only_ones, only_orders))
 
 
