@@ -158,8 +158,8 @@ class Discrete(Arm):
 
     @cached_property
     def support(self) -> tuple[float, float]:
-        possible = np.compress(self.probabilities, self.values)
-        return float(possible[0]), float(possible[-1])
+        possible = np.flatnonzero(self.probabilities)
+        return self.values[possible[0]], self.values[possible[-1]]
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -180,7 +180,7 @@ class Discrete(Arm):
 
     def parameters(self, low: float, scale: float) -> Sequence[float] | Array:
         """Its possible values in rising order; and then, for each, the probability of that value or more."""
-        values, probabilities = np.compress(self.probabilities, [self.values, self.probabilities], axis=1)
+        values, probabilities = np.array([self.values, self.probabilities])[:, np.flatnonzero(self.probabilities)]
         at_least = probabilities[:0:-1].cumsum()[::-1]
         return np.concatenate([(values - low) / scale, [1.0], at_least])
 
