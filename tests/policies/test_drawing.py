@@ -37,6 +37,7 @@ class Varied(ace.Policy):
     def choose(self, seen, rng):
         scores = rng.beta(1 + seen.sums, 1 + seen.pulls - seen.sums) + rng.gamma(seen.pulls + 1, scale=0.01)
         scores += rng.binomial(seen.pulls.astype(np.int64) * 9, 0.5) / 99 + rng.normal(size=3) + rng.normal()
+        scores += rng.normal(seen.sums / 99, 1.0, size=(3, 3))[1] + rng.gamma(1.0, seen.pulls / 99, (2, 4, 3))[1, 2]
         likely = rng.choice(3, p=scores**2 / (scores**2).sum())
         return rng.choice(np.array([likely, rng.integers(3), rng.choice(3, size=2)[1]]))
 

@@ -119,12 +119,18 @@ def _drawing_each(unchecked: Any, allowed: Any, first: Any, second: Any, size: A
         for place in range(len(out)):
             out[place] = draw(rng, _entry(first, place, len(out)), _entry(second, place, len(out)), None)
 
-    is_sized = _is_given(size)
+    @register_jitable
+    def fill_rows(out: Any, rng: Any, first: Any, second: Any) -> None:
+        """As in NumPy, the parameters run along the last axis."""
+        for row in np.ndindex(out.shape[:-1]):
+            fill(out[row], rng, first, second)
+
+    is_sized, fill_all = _is_given(size), fill_rows if isinstance(size, types.BaseTuple) and len(size) > 1 else fill
 
     @register_jitable(inline="always")  # So that the array is made on the caller's stack.
     def draw_each(rng: Any, first: Any, second: Any, size: Any) -> Any:
         out = np.empty(size, dtype) if is_sized else temporary(max(np.size(first), np.size(second)), dtype)
-        fill(out, rng, first, second)
+        fill_all(out, rng, first, second)
         return out
 
     return draw_each
