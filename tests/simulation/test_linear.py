@@ -124,6 +124,17 @@ def test_noise_free_draws_may_fall_inside_the_unit_interval_or_outside(shift):
         ace.simulate(draw, "beta-thompson")
 
 
+def test_a_rare_draw_outside_the_unit_interval_stops_only_a_policy_for_bounded_rewards():
+    def draw(rng):
+        is_rare = rng.bit_generator.seed_seq.spawn_key == (60,)
+        return ace.Linear(np.eye(2), [0.25, 1.5 if is_rare else 0.75], sd=0)
+
+    runs = ace.simulate(draw, "lin-ucb:ties=first", horizon=50, runs=70, **QUIET)[0].runs
+    assert runs.regret[60] == 1.25 * runs.pulls[60, 0]
+    with pytest.raises(ace.UnsupportedError, match="run 60 drew rewards outside"):
+        ace.simulate(draw, "beta-thompson", horizon=50, runs=70, **QUIET)
+
+
 def test_rewards_are_not_rescaled_and_a_result_keeps_its_bandit(tmp_path):
     bandit = ace.Linear([[3, 0], [0, -2]], [2, 1], sd=0, names=["up", "down"])
     result = ace.simulate(bandit, "linear-thompson", horizon=20, runs=2, paths=True, **QUIET)

@@ -42,7 +42,8 @@ def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> 
 def _play_random_bandits(job: Job, random: RandomBandit, engine: Engine, first_run: int, out: Table) -> None:
     """Load each run's own bandit into the engine, and note its means in its row."""
     play, run, start = engine.native("play"), engine.run, job.records_length
-    drawn = random.load_each(run.rewards, job.options.seed, range(first_run, first_run + len(out)))
+    bounded = job.policy.needs_bounded_rewards or job.watches
+    drawn = random.load_each(run.rewards, job.options.seed, range(first_run, first_run + len(out)), bounded)
     for place, means in enumerate(drawn):
         if run.stop[0]:
             return

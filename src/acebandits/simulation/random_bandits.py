@@ -11,7 +11,7 @@ from acebandits.bandits.bandit import Bandit, arm_names, as_bandit
 from acebandits.bandits.linear import Linear
 from acebandits.bandits.reward_stream import RewardStream
 from acebandits.bandits.varying import Varying
-from acebandits.errors import positive_number, require, whole_number
+from acebandits.errors import UnsupportedError, positive_number, require, whole_number
 from acebandits.jit.arrays import Floats
 from acebandits.jit.fingerprint import fingerprint
 from acebandits.limits import MAX_ARMS
@@ -68,15 +68,19 @@ class RandomBandit:
             return Bandit(drawn.arms, drawn.names, self.shared_range, drawn.observations)
         return drawn
 
-    def load_each(self, rewards: RewardStream, seed: int, runs: range) -> Iterator[Floats]:
-        """Put each run's bandit in the reward stream in turn, and yield its means."""
-        may_be_unbounded = isinstance(self.example, Linear) and not self.example.is_bounded
+    def load_each(self, rewards: RewardStream, seed: int, runs: range, bounded: bool = False) -> Iterator[Floats]:
+        """Put each run's bandit in the reward stream in turn, and yield its means. The job may need them `bounded`."""
         for run in runs:
             bandit = self.for_run(seed, run)
             require(
-                _outline(bandit, may_be_unbounded) == _outline(self.example),
+                _outline(bandit) == _outline(self.example),
                 f"run {run} drew {_outline(bandit)} and another drew {_outline(self.example)}; return the same "
                 "kind of Bandit each time, with a fixed reward_range.",
+            )
+            require(
+                bandit.is_bounded or not bounded,
+                f"run {run} drew rewards outside [0, 1], and this job needs bounded rewards; keep every draw's inside.",
+                UnsupportedError,
             )
             rewards.load(bandit)
             yield bandit.means
@@ -115,7 +119,7 @@ class RandomBernoulli(RandomBandit):
     def for_run(self, seed: int, run: int) -> Bandit:
         return Bandit(next(self.means_of(seed, range(run, run + 1))), self.example.names)
 
-    def load_each(self, rewards: RewardStream, seed: int, runs: range) -> Iterator[Floats]:
+    def load_each(self, rewards: RewardStream, seed: int, runs: range, bounded: bool = False) -> Iterator[Floats]:
         arms, plan = np.arange(len(self.alpha)), rewards.importance.native("plan")
         for means in self.means_of(seed, runs):
             rewards.sampler.set_mean(arms, means)
@@ -152,11 +156,9 @@ def as_source(bandit: BanditLike) -> Source:
     return RandomBandit(bandit) if callable(bandit) else as_bandit(bandit)
 
 
-def _outline(bandit: Bandit, may_be_unbounded: bool = False) -> str:
+def _outline(bandit: Bandit) -> str:
     """What a policy is told in advance, and so what all the draws must share."""
-    kind = "bounded" if bandit.is_bounded and not may_be_unbounded else "unbounded"
-    if isinstance(bandit, Linear):
-        kind += " linear"
+    kind = "linear" if isinstance(bandit, Linear) else "bounded" if bandit.is_bounded else "unbounded"
     return f"{len(bandit)} {kind} arms with the range {bandit.reward_range}"
 
 
