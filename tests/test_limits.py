@@ -58,3 +58,11 @@ def test_a_job_past_a_limit_is_refused(job, message):
         job()
     assert len(str(refusal.value)) < 300
     assert "\n" not in str(refusal.value)
+
+
+def test_precision_allows_as_many_runs_as_fit_unless_more_are_asked_for():
+    means, options = np.linspace(0.1, 0.9, 1000), {"precision": 0.5, "horizon": 2, "epsilons": [], "seed": 1}
+    result = ace.simulate(means, {str(label): "ucb1" for label in range(12)}, workers=1, **options)
+    assert 50_000 < result.options["runs"] < 100_000
+    with pytest.raises(ace.LimitError, match="the limit is 8 GB"):
+        ace.simulate(means, ["ucb1"] * 12, runs=99_000, **options)

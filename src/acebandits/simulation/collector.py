@@ -1,6 +1,7 @@
 """Gathering a job's runs, in order, into its result."""
 
 import math
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from acebandits.results.measures import MEASURES
 from acebandits.results.policy_result import Curves, PolicyResult, Runs, Status
 from acebandits.simulation.engine import BEST_PULLS, ROUNDS, STRIDED, WEIGHT
 from acebandits.simulation.job import Job
+from acebandits.simulation.options import MOST_RUNS_FOR_PRECISION
 from acebandits.theory.finiteness import Finiteness
 
 _OF_PULLS_ALONE = ("sample_complexity", "regret", "lenient_regret", "policy_gap", "pulls")
@@ -181,20 +183,31 @@ def stakes(job: Job, name: str, gap: float) -> tuple[Array, Array]:
     return most, least_rise
 
 
-def check_size(jobs: list[Job]) -> None:
-    """Refuse a result that would not fit. One policy's is made at a time, and then takes about half as much."""
-    sizes = [bytes_needed(job) for job in jobs]
+def runs_that_fit(jobs: list[Job]) -> int:
+    """The jobs' most runs. The default for `precision` comes down to what fits; any other excess is refused."""
+    runs = jobs[0].options.runs
+    if jobs[0].options.precision and runs == MOST_RUNS_FOR_PRECISION:
+        choices = range(_FIRST_RUNS_FOR_PRECISION, runs + 1, _FIRST_RUNS_FOR_PRECISION)
+        fitting = bisect_right(choices, MAX_RESULT_BYTES, key=lambda most: total_bytes(jobs, most))
+        runs = choices[max(fitting - 1, 0)]
     require(
-        (size := (sum(sizes) + max(sizes)) / 2) <= MAX_RESULT_BYTES,
+        (size := total_bytes(jobs, runs)) <= MAX_RESULT_BYTES,
         f"the result would take {math.ceil(size / 1e9):,} GB, and the limit is {MAX_RESULT_BYTES / 1e9:.0f} GB; "
         "ask for fewer runs, arms, policies, times or values of ε.",
         LimitError,
     )
+    return runs
 
 
-def bytes_needed(job: Job) -> int:
+def total_bytes(jobs: list[Job], runs: int | None = None) -> float:
+    """About how much memory the jobs' results take. One is made at a time, and then takes about half as much."""
+    sizes = [bytes_needed(job, runs) for job in jobs]
+    return (sum(sizes) + max(sizes)) / 2
+
+
+def bytes_needed(job: Job, runs: int | None = None) -> int:
     """About how much memory the job's result takes while it is being made."""
     per_run = job.row_length - job.records_length + sum(job.columns.values())
     per_run += job.records_length if job.options.paths else len(job.times) * job.options.every_round
     # The runs are copied once to join them up. The sums, and the steps from them to intervals, take many rows.
-    return 8 * (2 * job.options.runs * per_run + 30 * job.row_length)
+    return 8 * (2 * (runs or job.options.runs) * per_run + 30 * job.row_length)

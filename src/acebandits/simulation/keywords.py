@@ -48,7 +48,7 @@ class Keywords:
     runs: Annotated[
         int,
         _count(
-            "1,000 by default. With `precision=` it is the most that may be used, 100,000 by default.",
+            "1,000 by default. With `precision=` it is the most allowed: by default 100,000, or as many as fit.",
             "the number of runs",
             most=MAX_RUNS,
         ),

@@ -18,7 +18,7 @@ from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.random_bandits import Source
 
 _TIMES_IN_A_DECADE = (1, 1.5, 2, 3, 4, 5, 6, 8)
-_MOST_RUNS_FOR_PRECISION = 100_000
+MOST_RUNS_FOR_PRECISION = 100_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Options(Keywords):
     def of(cls, given: Mapping[str, Any]) -> "Options":
         """From `simulate`'s keywords, where None asks for the default."""
         require_known(given, options_of(Keywords))
-        defaults: dict[str, Any] = {} if given.get("precision") is None else {"runs": _MOST_RUNS_FOR_PRECISION}
+        defaults: dict[str, Any] = {} if given.get("precision") is None else {"runs": MOST_RUNS_FOR_PRECISION}
         return cls(**defaults | {name: value for name, value in given.items() if value is not None})
 
     @property

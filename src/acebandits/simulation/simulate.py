@@ -13,7 +13,7 @@ from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.policy_state import draws_in_python
 from acebandits.results.policy_result import PolicyResult
 from acebandits.results.result import Result
-from acebandits.simulation.collector import Collector, check_size
+from acebandits.simulation.collector import Collector, runs_that_fit
 from acebandits.simulation.job import Job
 from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.options import Options
@@ -99,7 +99,9 @@ class Case(NamedTuple):
             Job.of(bandit, each.policy, options if counts else replace(options, epsilons=()))
             for each, counts in zip(policies, counted, strict=True)
         ]
-        check_size(jobs)
+        if (runs := runs_that_fit(jobs)) < options.runs:
+            options = replace(options, runs=runs)
+            jobs = [replace(job, options=replace(job.options, runs=runs)) for job in jobs]
         return cls(bandit, options, jobs, [each.label for each in policies])
 
 

@@ -20,7 +20,7 @@ from acebandits.limits import MAX_BANDITS, MAX_RESULT_BYTES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.known_epsilon import KnownEpsilon
 from acebandits.results.result import Result
-from acebandits.simulation.collector import bytes_needed
+from acebandits.simulation.collector import total_bytes
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import worker_count
 from acebandits.simulation.parallel.progress import warn_if_drawing
@@ -134,7 +134,7 @@ def check_count(count: int, what: str, policies: int) -> None:
 def check_memory(cases: Iterable[Case], *, results_too: bool, remedy: str) -> None:
     """Findings always stay in memory, where a value of ε takes about 4 kB and an arm 2 kB."""
     jobs = [job for case in cases for job in case.jobs]
-    size = sum(4000 * len(job.epsilons) + 2000 * len(job.bandit) + results_too * bytes_needed(job) for job in jobs)
+    size = sum(4000 * len(job.epsilons) + 2000 * len(job.bandit) for job in jobs) + results_too * total_bytes(jobs)
     require(size <= MAX_RESULT_BYTES, f"the results would not fit in memory; {remedy}.", LimitError)
 
 
