@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +20,7 @@ from acebandits.limits import MAX_ROW_CHARACTERS
 
 # This bounds the memory in use. It changes nothing in how a file is understood.
 BLOCK_CHARACTERS = 2**21
+_LINE = re.compile(r"[^\r\n]*(\r\n?|\n)")
 _SEPARATORS = "\t;,|"
 _VOWPAL_WABBIT = re.compile(r"\d+:-?[\d.e-]+:[\d.e-]+ [^|,;\t]*\|")  # action:cost:probability | features
 
@@ -50,7 +50,7 @@ def blocks(path: Path, newline: str | None) -> Iterator[str]:
 
 
 def open_delimited(path: Path) -> Source:
-    lines = list(islice((line for text in blocks(path, "") for line in StringIO(text, "")), 2 * SAMPLE_ROWS))
+    lines = list(islice((line[0] for text in blocks(path, "") for line in _LINE.finditer(text)), 2 * SAMPLE_ROWS))
     require("\0" not in "".join(lines), f"{path.name} is not text; save it as CSV UTF-8 or as .xlsx.", FileError)
     require(
         not any(map(_VOWPAL_WABBIT.match, lines[:50])),
