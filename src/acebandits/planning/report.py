@@ -55,7 +55,7 @@ class Plan(Comparison):
                 "arguments": self.arguments,
             },
             "cautions": wording.cautions(self),
-            "metric": self.totals.metric,
+            "metric": self.totals.metric or "conversions",  # A file of names alone has no column for it.
             "control": self.control,
             "epsilon": self.epsilon,
             "lift": self.epsilon / self.control_mean if self.control_mean else None,
