@@ -68,6 +68,11 @@ def test_a_file_with_values_to_sweep(cli, tmp_path, no_figures):
     assert ace.run_study(saved(tmp_path, several)).at(bandit="2", c=2)[0].regret.mean == expected[1][0].regret.mean
 
 
+def test_a_file_may_sweep_what_its_policies_and_times_depend_on(tmp_path):
+    text = 'means = [0.6, 0.4]\npolicies = ["paced-imed"]\ntimes = [2e5]\nover = { epsilon = [0.1], horizon = [1e6] }'
+    assert read_study(saved(tmp_path, text))["over"] == {"epsilon": [0.1], "horizon": [1e6]}
+
+
 def test_a_table_of_policies_gives_labels(tmp_path):
     text = PLAIN.replace('["ucb1", "beta-thompson"]', '{ ucb1 = "beta-thompson" }')
     assert read_study(saved(tmp_path, text))["policies"] == {"ucb1": ace.BetaThompson()}

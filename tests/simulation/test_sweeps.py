@@ -113,3 +113,10 @@ def test_a_policy_that_cannot_forget_is_a_baseline():
     assert list(found.at(last=50).settings["labels"].values()) == ["ucb1:last=50", "explore-then-commit"]
     with pytest.raises(ace.InputError, match="no policy has a parameter 'last'"):
         ace.sweep([0.6, 0.4], "explore-then-commit", {"last": [10, 50]})
+
+
+def test_a_swept_horizon_leaves_the_other_options_as_given():
+    options = {"epsilons": [0.1], "runs": 2, "seed": 1}
+    found = ace.sweep([0.6, 0.4], "ucb1", {"horizon": [100, math.inf]}, regret_horizon=500, **options)
+    assert [result.regret_horizon for result in found] == [100, 500]
+    assert 123_456 in ace.sweep([0.6, 0.4], "ucb1", {"horizon": [2e5]}, times=[123_456], **options)[0][0].curves.times

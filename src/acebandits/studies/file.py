@@ -137,9 +137,10 @@ class _Reader:
     def arguments(self, table: dict[str, Any]) -> dict[str, Any]:
         sound = self.typed(table, _BANDIT_KEYS | _STUDY_KEYS | _OPTIONS)
         options: dict[str, Any] = {}
+        swept = {"horizon": "inf"} if "horizon" in sound.get("over", {}) else {}
         for key in (key for key in _OPTIONS if key in sound):
             with self.at(key):
-                Options.of(options | {key: sound[key]})
+                Options.of(swept | options | {key: sound[key]})
                 options[key] = sound[key]
         with self.at("workers"):
             worker_count(sound.get("workers"))
@@ -147,8 +148,8 @@ class _Reader:
             require(table.get("policies"), 'none is given; add policies = ["beta-thompson"].')
         entries = sound.get("policies", [])
         policies, bandits = list(self.policies(entries)), self.bandits(table, sound)
-        # With a mistake in ε or in the horizon, a sound policy could be blamed.
-        if all(key in options for key in ("epsilons", "horizon") if key in table):
+        # With a mistake in ε or in the horizon, a sound policy could be blamed. A sweep checks each point's itself.
+        if "over" not in table and all(key in options for key in ("epsilons", "horizon") if key in table):
             settings = Options.of(options)
             for key, policy in policies:
                 with self.at(key):

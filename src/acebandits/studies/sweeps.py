@@ -96,7 +96,9 @@ def sweep(
 
     summary = {"over": grid, "results": [{"policy": label} for label in labels]}
     is_seeded = options.get("seed") is not None
-    return cast(Sweep, gather(results, lambda _: summary, Options.of(options), out, is_seeded))
+    # The default horizon must not cut `times` or replace `regret_horizon`, where each point has its own.
+    shared = Options.of(options | ({"horizon": math.inf} if "horizon" in over else {}))
+    return cast(Sweep, gather(results, lambda _: summary, shared, out, is_seeded))
 
 
 def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
