@@ -95,23 +95,25 @@ class IndexPackStepper(PackStepper):
     @inlined
     def lead(self, pack: Pack, start: int, level: float) -> tuple[Lanes, Lanes]:
         arms, best = pack.arms, zeros() - math.inf
-        leader = gap = ties = total = zeros()
+        first = last = first_gap = last_gap = ties = total = zeros()  # `first` and `last` are among the leaders.
         for part in blocks(len(arms), PART):
-            score = self.score(pack, part, start, level)
+            score, arm, gap = self.score(pack, part, start, level), arms[part + ARM], load(arms, part + GAP + start)
             store(arms, part + SCRATCH, score)
-            leader = where(score > best, arms[part + ARM], leader)
-            gap = where(score > best, load(arms, part + GAP + start), gap)
-            ties = where(score > best, 1.0, where(score == best, ties + 1, ties))
+            first, first_gap = where(score > best, arm, first), where(score > best, gap, first_gap)
+            last, last_gap = where(score >= best, arm, last), where(score >= best, gap, last_gap)
+            ties = where(score > best, 1.0, where(score >= best, ties + 1, ties))
             best, total = max(best, score), total + score
         if seldom(count_true(total == total) < LANES):  # Either a score is NaN, or there are infinities of both signs.
             for part in blocks(len(arms), PART):
                 if count_true(load(arms, part + SCRATCH) >= -math.inf) < LANES:
                     raise FloatingPointError(NAN_INDEX)
-        if seldom(count_true(ties > 1) > 0):
-            uniform = pack.rng.uniforms(LANES)  # Drawn under either rule for ties, as seeded runs rely on that.
-            if self.rule.splits_ties:
-                return _break_ties(pack, start, best, ties, uniform)
-        return leader, gap
+        # At low rates two arms tie too erratically for a branch. So a block with no tie reads uniforms, but uses none.
+        uniform = pack.rng.uniforms(LANES * (count_true(ties > 1) > 0))
+        if not self.rule.splits_ties:
+            return first, first_gap
+        if seldom(count_true(ties > 2) > 0):
+            return _break_ties(pack, start, best, ties, uniform)
+        return where(uniform > 0.5, last, first), (first_gap + last_gap) / 2
 
     @inlined
     def score(self, pack: Pack, part: int, start: int, level: float) -> Lanes:
