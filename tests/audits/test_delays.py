@@ -9,10 +9,10 @@ import acebandits as ace
 START, DAYS, SIZE = pd.Timestamp("2026-03-01"), 28, 40_000
 
 
-def log_of(rates, mean_delays):
+def log_of(rates, mean_delays, last_decision=DAYS):
     """As it stands on the last day. Delays are exponential, in days."""
     random = np.random.default_rng(1)
-    days, arms = np.sort(random.uniform(0, DAYS, SIZE)), random.integers(2, size=SIZE)
+    days, arms = np.sort(random.uniform(0, last_decision, SIZE)), random.integers(2, size=SIZE)
     arrival = days + random.exponential(np.array(mean_delays)[arms])
     converted = (random.random(SIZE) < np.array(rates)[arms]) & (arrival < DAYS)
     time, converted_at = ((START + pd.to_timedelta(each, "D")).floor("s") for each in (days, arrival))
@@ -48,8 +48,14 @@ def test_every_way_to_give_the_times(tmp_path):
     assert audited(events, tmp_path).status == found.status
 
 
-def test_no_arm_leads_while_delays_are_as_long_as_the_log(tmp_path):
-    found = audited(log_of([0.3, 0.3], [0.1, 14]), tmp_path)
+def test_a_mailing_whose_conversions_have_tailed_off_has_a_leader(tmp_path):
+    found = audited(log_of([0.2, 0.4], [0.1, 2], last_decision=0.01)[::10], tmp_path)
+    assert (found.leader, found.decisions) == ("slow", SIZE // 10)
+
+
+@pytest.mark.parametrize("last_decision", [DAYS, 0.01])
+def test_no_arm_leads_while_delays_are_as_long_as_the_log(tmp_path, last_decision):
+    found = audited(log_of([0.3, 0.3], [0.1, 14], last_decision)[::10], tmp_path)
     assert (found.trusted, found.leader, found.regret, found.target.ips) == (False, None, None, None)
     assert "too short to compare the arms" in str(found)
 

@@ -11,6 +11,8 @@ FALSE_ALARM_RATE = 0.01
 # A decision counts once it is older than this share of each arm's delays.
 SHARE_ARRIVED = 0.99
 _NEIGHBOURS = 100
+_NEAR = 0.75
+_SETTLING = 4  # After so many mean delays, 98% of exponential ones are over.
 
 
 def without_young_decisions(log: Log) -> tuple[Log, tuple[str, ...], bool]:
@@ -24,14 +26,18 @@ def without_young_decisions(log: Log) -> tuple[Log, tuple[str, ...], bool]:
     by_arm = {arm: np.flatnonzero(arms == arm) for arm in np.unique(arms).tolist()}
     if not _differ(delays, list(by_arm.values())):
         return log, (), False
-    waits = {arm: np.quantile(delays[own], SHARE_ARRIVED) for arm, own in by_arm.items()}
-    slowest = max(by_arm, key=lambda arm: delays[by_arm[arm]].mean())
-    is_young = decided > np.nanmax(log.times) - max(waits.values())
+    wait = max(np.quantile(delays[own], SHARE_ARRIVED) for own in by_arm.values())
+    mean_delay, slowest = max((delays[own].mean(), arm) for arm, own in by_arm.items())
+    ages = np.nanmax(log.times) - decided
+    is_young, usual_age = ages < wait, np.nanmedian(ages)
     later = f"Conversions come later from {log.names[slowest]!r} than from other arms"
-    # The delays seen cannot exceed the log's length. If they come near it, more may lie beyond.
-    if is_young.mean() > 0.5:
-        advice = "Audit it again later, or count only the conversions within a fixed time of their decision."
-        return log, (f"{later}, and some take over half as long as the log has run. {advice}",), True
+    # No delay seen can exceed its decision's age. If they come near it without tailing off, more lie beyond.
+    if wait > usual_age or (wait > _NEAR * usual_age and _SETTLING * mean_delay > usual_age):
+        advice = (
+            "Audit it again later, or count only the conversions within a fixed time of their decision. "
+            "If all are in, remove the times of conversions."
+        )
+        return log, (f"{later}, and some take about as long as most decisions have had. {advice}",), True
     caution = f"{later}. The latest {is_young.sum():,} decisions are left out, as they may yet convert."
     mature = replace(log.take(~is_young), units=None if log.units is None else log.units[~is_young])
     return mature, (caution,) if is_young.any() else (), False

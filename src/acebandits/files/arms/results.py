@@ -69,7 +69,8 @@ class Results:
                 FileError,
             )
             return ArmTotals(form, layout.metric, names, means, sds=sds, reward_range=reward_range)
-        return ArmTotals(form, layout.metric, names, means, counts, successes, sds, histograms, reward_range)
+        metric = layout.metric or "conversions"  # A mere list of arms has none yet.
+        return ArmTotals(form, metric, names, means, counts, successes, sds, histograms, reward_range)
 
 
 def read_results(table: Table, layout: Layout, arms: Ints, reward_range: tuple[float, float] | None) -> Results:
