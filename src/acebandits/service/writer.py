@@ -1,4 +1,4 @@
-"""Decisions and rewards. All that arrive during one commit share the next, and are answered once it is on disk."""
+"""Decisions and rewards. Those that arrive together share a commit, and are answered once it is on disk."""
 
 import asyncio
 from collections import defaultdict
@@ -16,11 +16,13 @@ from acebandits.service.refusals import RefusalError, refusal_of
 
 _PATIENCE = 5  # Seconds to wait for another writer. A site would sooner be refused than kept waiting.
 _OPENING = 0.005  # Seconds between tries, while an experiment is being opened.
+_WORTH_A_COMMIT = 32  # Fewer requests than this are never held back.
 
 # Called with the experiment, items and options, it gives an answer for each item; or it fails, and changes nothing.
 Work = Callable[..., list[Any]]
 # Of one request: an answer for each of its items, a refusal, or None if its experiment is not open yet.
 Outcome = list[Any] | RefusalError | None
+_Request = tuple[Hashable, list[Any], asyncio.Future[Outcome]]  # Its name, work and options; its items; its outcome.
 
 
 class Batch(NamedTuple):
@@ -35,13 +37,13 @@ class Batch(NamedTuple):
 class Writer:
     def __init__(self, process: Pool) -> None:
         self.process = process
-        self._waiting: defaultdict[Any, dict[asyncio.Future[Outcome], list[Any]]] = defaultdict(dict)
+        self._waiting: list[_Request] = []
         self._committing: asyncio.Task[None] | None = None
 
     async def submit(self, name: str, work: Work, items: list[Any], *options: Hashable) -> list[Any]:
         while True:
             future: asyncio.Future[Outcome] = asyncio.Future()
-            self._waiting[name, work, options][future] = items
+            self._waiting.append(((name, work, options), items, future))
             self._committing = self._committing or asyncio.create_task(self._commit_all())
             outcome = await future
             if isinstance(outcome, RefusalError):
@@ -51,18 +53,30 @@ class Writer:
             await asyncio.sleep(_OPENING)
 
     async def _commit_all(self) -> None:
+        """Under load, a commit takes about half of the requests under way.
+
+        The event loop then deals with the other half meanwhile, and neither process waits for the other.
+        """
+        taken: list[_Request] = []
         while self._waiting:
-            waiting, self._waiting = self._waiting, defaultdict(dict)
-            batches = [Batch(name, work, options, [*each.values()]) for (name, work, options), each in waiting.items()]
-            try:
-                outcomes = await self.process.run(commit, batches)
-            except Exception as error:
-                refusal = refusal_of(error)
-                outcomes = [_all(batch, refusal) for batch in batches]
-            for future, outcome in zip(chain(*waiting.values()), chain(*outcomes), strict=True):
-                if not future.cancelled():
-                    future.set_result(outcome)
+            most = max(_WORTH_A_COMMIT, (len(taken) + len(self._waiting)) // 2)
+            taken, self._waiting = self._waiting[:most], self._waiting[most:]
+            await self._commit(taken)
         self._committing = None
+
+    async def _commit(self, requests: list[_Request]) -> None:
+        alike: defaultdict[Any, dict[asyncio.Future[Outcome], list[Any]]] = defaultdict(dict)
+        for kind, items, future in requests:
+            alike[kind][future] = items
+        batches = [Batch(name, work, options, [*each.values()]) for (name, work, options), each in alike.items()]
+        try:
+            outcomes = await self.process.run(commit, batches)
+        except Exception as error:
+            refusal = refusal_of(error)
+            outcomes = [_all(batch, refusal) for batch in batches]
+        for future, outcome in zip(chain(*alike.values()), chain(*outcomes), strict=True):
+            if not future.cancelled():
+                future.set_result(outcome)
 
 
 def commit(handles: Handles, batches: list[Batch]) -> list[list[Outcome]]:
