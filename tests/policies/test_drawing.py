@@ -3,6 +3,7 @@
 import math
 import random
 
+import numba
 import numpy as np
 import pytest
 from checks import STANDARD_ERRORS, assert_agrees
@@ -67,6 +68,25 @@ class Temporaries(ace.Policy):
             keep(kept, seen.sums * power)
         first, second = halves(seen.pulls), halves(seen.sums + 1)
         out[:] = kept[1] + kept[2] * kept[3] + kept[4] + first * second
+
+
+TRACE = []
+
+
+def trace(values):
+    with numba.objmode():
+        TRACE.append(values)
+
+
+def test_an_array_that_is_handed_to_python_keeps_its_values():
+    class Tracing(ace.Policy):
+        def distribution(self, seen, out):
+            trace(seen.pulls + 1)
+            out[0] = 1
+
+    simulated(Tracing(), epsilons=[], horizon=3, runs=1)
+    assert {1, 2, 3} <= {values[0] for values in TRACE[-6:]}
+    assert "objmode" in adapted(Tracing()).found.reason
 
 
 @pytest.mark.parametrize("arm_count", [3, 128, 129])

@@ -52,6 +52,8 @@ class _CheckUses(AnalysisPass):
     def run_pass(self, state: Any) -> bool:
         if draws_are_forbidden.get() and any(map(_is_random, state.typemap.values())):
             raise RandomDrawError
+        if any(isinstance(kind, types.ObjModeDispatcher) for kind in state.typemap.values()):
+            raise errors.TypingError("objmode could keep an array after its memory is reused")
         steps = [step for block in state.func_ir.blocks.values() for step in block.body]
         if uses := {use for step in steps for use in _watched_uses(state, step)}:
             raise WatchedUseError(uses)
