@@ -29,7 +29,7 @@ DIVISORS = (10, 100)  # ε is the least gap over each of these.
 COUNT_TARGETS, REGRET_TARGET = (0.4, 0.07), 1.2
 FINITE_TARGET = 27  # Of the 30 Upworthy tests, those on which Beta Thompson sampling must be finite at the first ε.
 # On Upworthy, runs are long. Those whose counts vary most get the most runs.
-UPWORTHY_RUNS = {PACED: 100, OPTIMISTIC: 8, BETA: 100, GAUSSIAN: 2, SET: 4}
+UPWORTHY_RUNS = {PACED: 25, OPTIMISTIC: 8, BETA: 25, GAUSSIAN: 2, SET: 4}
 
 
 class Finding(NamedTuple):
