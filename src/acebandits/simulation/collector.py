@@ -199,10 +199,10 @@ def runs_that_fit(jobs: list[Job]) -> int:
     return runs
 
 
-def total_bytes(jobs: list[Job], runs: int | None = None) -> float:
+def total_bytes(jobs: list[Job], runs: int | None = None) -> int:
     """About how much memory the jobs' results take. One is made at a time, and then takes about half as much."""
     sizes = [bytes_needed(job, runs) for job in jobs]
-    return (sum(sizes) + max(sizes)) / 2
+    return (sum(sizes) + max(sizes)) // 2
 
 
 def bytes_needed(job: Job, runs: int | None = None) -> int:
