@@ -88,7 +88,7 @@ def _regret_sentence(regret: Regret | None, status: Status) -> str:
     condition = ", if rates were steady" if regret.assumes_steady_rates else ""
     # Neither limit is known beyond the third figure of the upper one.
     places = 2 - math.floor(math.log10(regret.high or 1))
-    limits = span(*(round(limit, places) for limit in (regret.low, regret.high)))
+    limits = span(round(regret.low, places), round(regret.high, places))
     lost = f"{limits} {'conversions' if status.conversions else 'in reward'}"
     return f"Against always choosing the best arm, the decisions in the log lost {lost}{condition}."
 
