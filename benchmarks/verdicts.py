@@ -192,16 +192,16 @@ def names_a_winner(seed, policy=None, rise=0.0, lags=None):
     return False
 
 
-def one_batch_names_a_winner(seed, lags):
-    """The same after 10,000 emails, whose conversions come after these mean delays in days. It looks for ten days."""
-    rng, now = np.random.default_rng(seed), [0.0]
+def emails_name_a_winner(seed, lags, days=(0,)):
+    """The same with 10,000 emails on each of these days, and these mean delays in days. It looks for ten days."""
+    rng, now, due = np.random.default_rng(seed), [0.0], defaultdict(list)
     agent = ace.Agent("fixed-split", arms=["a", "b"], seed=seed, clock=lambda: now[0])
-    converts = [decision for decision in agent.choose_many(10_000) if rng.random() < 0.1]
-    hours = np.ceil(24 * rng.exponential([lags[decision.arm == "b"] for decision in converts]))
-    for hour in range(1, 241):
-        now[0] += 3600
-        ids = [converts[place].id for place in np.flatnonzero(hours == hour)]
-        agent.observe_many(ids, [1] * len(ids))
+    for hour in range(241):
+        now[0] = 3600 * hour
+        if hour / 24 in days:
+            for decision in [decision for decision in agent.choose_many(10_000) if rng.random() < 0.1]:
+                due[hour + np.ceil(24 * rng.exponential(lags[decision.arm == "b"]))].append(decision.id)
+        agent.observe_many(due[hour], [1] * len(due[hour]))
         if hour % 24 == 6 and any(arm.shortfall == 0 for arm in agent.status().arms):
             return True
     return False
@@ -215,7 +215,11 @@ def live(runs=200):
         },
         **{f"only conversions, {lags} batches late": partial(names_a_winner, lags=lags) for lags in ((0, 12), (6, 12))},
         **{
-            f"one batch, {lags} days late": partial(one_batch_names_a_winner, lags=lags)
+            f"one batch, {lags} days late": partial(emails_name_a_winner, lags=lags)
+            for lags in ((0.2, 3), (1, 2), (5, 20))
+        },
+        **{
+            f"a second batch a week later, {lags} days late": partial(emails_name_a_winner, lags=lags, days=(0, 7))
             for lags in ((0.2, 3), (1, 2), (5, 20))
         },
     }

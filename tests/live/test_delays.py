@@ -31,30 +31,49 @@ def test_an_arm_that_converts_later_does_not_lose(lag):
     assert "Conversions come later from 'b'" in str(found[-1])
 
 
-def after_one_batch(rates, mean_delays, days):
-    """The status on each of these days after 20,000 emails. Only conversions are sent."""
+def after_emails(rates, mean_delays, days, sent=((0, 20_000),)):
+    """The status at each of these times, in days. Each day in `sent` has so many emails. Only conversions are sent."""
     rng, agent = np.random.default_rng(0), ace.Agent("fixed-split", ["a", "b"], seed=0, clock=(clock := Clock()))
-    made, start = agent.choose_many(20_000), clock.now
-    arms = np.array([decision.arm == "b" for decision in made], dtype=int)
-    delays = rng.exponential(np.take(mean_delays, arms))
-    due = np.where(rng.random(len(made)) < np.take(rates, arms), np.ceil(24 * delays), -1)
-    for hour in range(1, 24 * max(days) + 1):
+    start, due = clock.now, defaultdict(list)
+    for hour in range(round(24 * max(days)) + 1):
         clock.now = start + 3600 * hour
-        if ids := [made[number].id for number in np.flatnonzero(due == hour)]:
-            agent.observe_many(ids, [1] * len(ids))
+        if count := dict(sent).get(hour / 24):
+            made = agent.choose_many(count)
+            arms = np.array([decision.arm == "b" for decision in made], dtype=int)
+            hours = np.ceil(24 * rng.exponential(np.take(mean_delays, arms)))
+            for number in np.flatnonzero(rng.random(count) < np.take(rates, arms)):
+                due[hour + hours[number]].append(made[number].id)
+        agent.observe_many(due[hour], [1] * len(due[hour]))
         if hour / 24 in days:
             yield agent.status()
 
 
 def test_an_arm_that_converts_later_does_not_lose_within_one_batch():
-    found = list(after_one_batch((0.1, 0.1), (0.5, 3), (1, 2, 4, 8)))
+    found = list(after_emails((0.1, 0.1), (0.5, 3), (1, 2, 4, 8)))
     assert all(each.arms[1].lift.high > 0 and each.arms[0].chance_best < 0.99 for each in found)
     assert found[-1].slow_arms == ("b",)
 
 
 @pytest.mark.parametrize(("mean_delays", "day"), [((1, 1), 7), ((0.2, 1), 14)])
 def test_one_batch_names_its_winner_once_conversions_have_slowed(mean_delays, day):
-    (found,) = after_one_batch((0.1, 0.06), mean_delays, [day])
+    (found,) = after_emails((0.1, 0.06), mean_delays, [day])
+    assert found.arms[0].shortfall == 0
+
+
+@pytest.mark.parametrize("sent", [{0: 8000, 7: 8000}, {0: 16_000, 7: 1}])
+def test_an_arm_that_converts_later_does_not_lose_after_another_batch(sent):
+    for found in after_emails((0.1, 0.1), (0.2, 5), (7.25, 8, 10), sent):
+        assert (found.moving, found.slow_arms) == (False, ("b",))
+        assert found.arms[1].lift.high > 0
+
+
+def test_a_second_batch_does_not_end_the_wait_for_conversions_to_slow_down():
+    (found,) = after_emails((0.1, 0.1), (5, 20), [7.25], {0: 8000, 7: 8000})
+    assert found.arms[1].lift.high > 0
+
+
+def test_a_young_batch_does_not_hide_a_winner_whose_delays_are_equal():
+    (found,) = after_emails((0.1, 0.06), (1, 1), [7.5], {0: 8000, 7: 8000})
     assert found.arms[0].shortfall == 0
 
 

@@ -1,12 +1,12 @@
 """How late each arm's conversions come, so that a slow arm is not taken for a poor one while zeros are outstanding.
 
 A delay is the number of decisions made in the meantime. By Little's law, the share of an arm's conversions that is
-still to come is their mean delay over the arm's age. While all rewards are for one batch, as after an email, no
-decision is made in the meantime. A delay is then the minutes since the first reward came.
+still to come is their mean delay over the arm's age. After a batch, such as an email, no decision is made in the
+meantime. So the latest batch's conversions also have a delay in minutes, since its first reward came.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from acebandits.jit.arrays import Array
 
 _ZEROS = -1  # Their delays are kept as if they were one more arm's.
 _LEAST_SEEN = 0.1  # The delays seen are taken to be at least this share of the true ones.
+_STRAGGLERS = 0.1  # Further decisions start a new batch only once they are this share of the latest.
 _SETTLING = 4  # After so many mean delays, 98% of exponential ones are over.
 # An arm is called slow if it surely lacks this share more than another, or has no conversion where so many were due.
 _NOTABLE_SHARE, _NOTABLE_CONVERSIONS = 0.01, 10
@@ -44,65 +45,110 @@ class Lags(NamedTuple):
         return trend._replace(totals=trend.totals[:, :kept])
 
 
+class _Excess(NamedTuple):
+    """How much later one arm's conversions come than another's. `[a, b]` is for arm b beside arm a."""
+
+    least: Array
+    most: Array
+    spread: Array  # Σxd²/Σxd by arm
+
+    @classmethod
+    def of(cls, count: Array, sums: Array, total: Array, squares: Array) -> Self:
+        """From each arm's number of conversions, Σx, Σxd and Σxd²."""
+        mean = ratio(total, sums)
+        variance = ratio(np.maximum(ratio(squares, sums) - mean**2, 0), count)
+        has_both = np.outer(count > 0, count > 0) & ~np.eye(len(count), dtype=bool)
+        excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None])
+        return cls(has_both * (excess - 3 * error), has_both * np.maximum(excess + 2 * error, 0), ratio(squares, total))
+
+    def share_seen(self, age: Array | float) -> Array:
+        """No delay seen exceeds the age. If the true ones are far longer, the spread tends to half of it, or more."""
+        return np.maximum(1 - ratio(2 * self.spread, age), _LEAST_SEEN)
+
+
 class Delays:
-    """Σxd and Σxd² over each arm's rewards x above 0 and their delays d; and Σd and Σd² over all zeros."""
+    """Sums by arm over the rewards x above 0, and their delays d."""
 
     def __init__(self) -> None:
         self.restore({})
 
     def to_dict(self) -> dict[str, Any]:
-        delays = [[arm, *sums] for arm, sums in self._sums.items()]
-        return {"delays": delays, "reported_at": [self._before, self._last], "first_report": self._first_time}
+        by_arm = {"delays": self._in_decisions, "minutes": self._in_minutes, "latest_batch": self._latest}
+        saved = {name: [[arm, *sums] for arm, sums in rows.items()] for name, rows in by_arm.items()}
+        times = {"first_report": self._first_time, "first_batch": self._first_length}
+        return saved | times | {"reported_at": [self._before, self._last]}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        self._sums: dict[int, list[float]] = {row[0]: row[-2:] for row in saved.get("delays", ())}
-        # The number of decisions at the last late report, and at the last one before another decision was made.
+        # Σxd and Σxd²; and Σd and Σd² over all zeros.
+        self._in_decisions: dict[int, list[float]] = {row[0]: row[-2:] for row in saved.get("delays", ())}
+        # Σx, Σxd and Σxd² of those that came before the next batch; and Σx of the latest batch alone.
+        self._in_minutes: dict[int, list[float]] = {arm: sums for arm, *sums in saved.get("minutes", ())}
+        self._latest: dict[int, list[float]] = {arm: sums for arm, *sums in saved.get("latest_batch", ())}
+        # The latest batch is the decisions from one of these numbers up to the other.
         self._before, self._last = saved.get("reported_at", (0, 0))
         self._first_time = saved.get("first_report", saved.get("now", 0.0))
+        self._first_length = saved.get("first_batch", 0.0)  # In minutes, while the latest batch is the second.
 
     def note(self, arm: int, reward: float, number: int, decisions: int, now: float) -> None:
         """A decision that is not the latest has its reward, now that so many have been made."""
-        if decisions != self._last:
-            if not self._before:  # This report starts the count of minutes, or ends it.
-                self._first_time = now
-                self._sums.clear()
-            self._before, self._last = self._last, decisions
+        if decisions - self._last > _STRAGGLERS * (self._last - self._before):
+            self._first_length = self._minutes(now) if self._last and not self._before else 0.0
+            self._before, self._last, self._first_time, self._latest = self._last, decisions, now, {}
         if number < self._before:
             delay = (self._before + decisions) / 2 - number
-        elif self._before or reward <= 0 or not (delay := self._minutes(now)):
-            return
-        sums = self._sums.setdefault(arm if reward > 0 else _ZEROS, [0.0, 0.0])
-        sums[0] += (reward or 1.0) * delay
-        sums[1] += (reward or 1.0) * delay * delay
+            sums = self._in_decisions.setdefault(arm if reward > 0 else _ZEROS, [0.0, 0.0])
+            sums[0] += (reward or 1.0) * delay
+            sums[1] += (reward or 1.0) * delay * delay
+        elif reward > 0 and number < self._last:
+            delay, sums = self._minutes(now), self._in_minutes.setdefault(arm, [0.0, 0.0, 0.0])
+            sums[0] += reward
+            sums[1] += reward * delay
+            sums[2] += reward * delay * delay
+            self._latest.setdefault(arm, [0.0])[0] += reward
 
     def lags(self, evidence: Array, ages: Sequence[int], now: float) -> Lags | None:
         """None if no reward is missing. An arm's age is the number of decisions made since it joined."""
         pulls, received, sums = (evidence[:, 0, field] for field in (PULLS, RECEIVED, SUMS))
         if not (received < pulls).any():
             return None
-        count, is_one_batch = converted(evidence[:, 0]), not self._before
-        total, squares = np.array([self._sums.get(arm, (0.0, 0.0)) for arm in range(len(pulls))]).T
-        mean, rates = ratio(total, sums), ratio(sums, pulls)
-        variance = ratio(np.maximum(ratio(squares, sums) - mean**2, 0), count)
-        # From here on, `[a, b]` is about how much later arm b is than arm a.
-        age = self._minutes(now) if is_one_batch else np.minimum.outer(ages, ages)
-        has_both = np.outer(count > 0, count > 0) & ~np.eye(len(count), dtype=bool)
-        excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None])
-        # No delay seen exceeds the age. If the true ones are far longer, Σd²/Σd tends to half of it, or more.
-        share_seen = np.maximum(1 - ratio(2 * ratio(squares, total), age), _LEAST_SEEN)
-        later = has_both * np.maximum(excess + 2 * error, 0) / share_seen
-        # Nothing shows how late an arm's conversions are until one has come; or, in one batch, until they slow down.
-        is_unknown = (count == 0) | (is_one_batch & (share_seen == _LEAST_SEEN))
-        behind = np.maximum(ratio(later, age), (count > 0)[:, None] & is_unknown)
+        count, rates, age = converted(evidence[:, 0]), ratio(sums, pulls), np.minimum.outer(ages, ages)
+        total, squares = _columns(self._in_decisions, len(pulls), 2)
+        excess = _Excess.of(count, sums, total, squares)
+        later = excess.most / excess.share_seen(age)
+        surely_behind, behind, unsettled = ratio(excess.least, age), ratio(later, age), _SETTLING * later.max()
+        if any(row[1] for row in self._in_minutes.values()):
+            least, most, has_settled = self._lacking_in_latest_batch(count, sums, now)
+            surely_behind, behind = np.maximum(surely_behind, least), behind + most
+            unsettled = max(unsettled, 0 if has_settled else pulls.sum() - self._before)
+        # Nothing shows how late an arm's conversions are until one has come.
+        behind = np.maximum(behind, np.outer(count > 0, count == 0))
         room = ratio(ratio(pulls - received, pulls), np.maximum.outer(rates, rates))  # if every missing reward were 1
-        is_later = has_both & (room > _NOTABLE_SHARE) & (excess - 3 * error > _NOTABLE_SHARE * age)
+        is_later = np.minimum(surely_behind, room) > _NOTABLE_SHARE
         is_silent = (sums == 0) & (count.sum() * (pulls - received) > _NOTABLE_CONVERSIONS * pulls.sum())
         # By Little's law again, the mean delay of zeros is about the number of them that are outstanding.
-        of_zeros = ratio(self._sums.get(_ZEROS, (0.0,))[0], received.sum() - count.sum())
+        of_zeros = ratio(self._in_decisions.get(_ZEROS, (0.0,))[0], received.sum() - count.sum())
         come_last = of_zeros > max(2 * ratio(total.sum(), sums.sum()), (pulls - received).sum() / 2)
-        unsettled = 0.0 if is_one_batch else _SETTLING * float(later.max())
-        return Lags(np.minimum(behind, room), is_later.any(axis=0) | is_silent, unsettled, bool(come_last))
+        return Lags(np.minimum(behind, room), is_later.any(axis=0) | is_silent, float(unsettled), bool(come_last))
+
+    def _lacking_in_latest_batch(self, count: Array, sums: Array, now: float) -> tuple[Array, Array, bool]:
+        """The least and the greatest share that this batch adds to `Lags.behind`, and whether its arms are level."""
+        timed, total, squares = _columns(self._in_minutes, len(sums), 3)
+        excess = _Excess.of(count * ratio(timed, sums), timed, total, squares)
+        minutes, share = self._minutes(now), ratio(_columns(self._latest, len(sums), 1)[0], sums)[:, None]
+        # A batch that is younger than the delays seen in earlier ones lacks no more than it would at that age.
+        age = np.maximum(minutes, ratio(total, timed))
+        least, most = share * ratio(excess.least, age), share * ratio(excess.most, age)
+        # Until a third batch, decisions cannot show how late conversions are. Nor can minutes, until they slow down.
+        if self._first_length or not self._before:
+            share_seen = excess.share_seen(max(minutes, self._first_length))
+            lacking = ratio(excess.most, minutes + self._first_length) / share_seen
+            most = np.maximum(most, ratio(timed, sums)[:, None] * np.where(share_seen == _LEAST_SEEN, 1.0, lacking))
+        return least, most, bool(least.max() <= _NOTABLE_SHARE)
 
     def _minutes(self, now: float) -> float:
         """Whole ones, so that the time that a program takes to send its rewards is no delay."""
         return max(now - self._first_time, 0.0) // 60
+
+
+def _columns(by_arm: dict[int, list[float]], arms: int, width: int) -> Array:
+    return np.array([by_arm.get(arm, [0.0] * width) for arm in range(arms)]).T
