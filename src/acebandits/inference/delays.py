@@ -63,7 +63,7 @@ class _Excess(NamedTuple):
 
     def share_seen(self, age: Array | float) -> Array:
         """No delay seen exceeds the age. If the true ones are far longer, the spread tends to half of it, or more."""
-        return np.maximum(1 - ratio(2 * self.spread, age), _LEAST_SEEN)
+        return np.asarray(np.maximum(1 - ratio(2 * self.spread, age), _LEAST_SEEN))
 
 
 class Delays:
