@@ -48,7 +48,7 @@ def plan(arms=(0.03, 0.04), days=28, **options):
         (lambda: plan([0.1] * 51), "the limit is 50"),
         (lambda: plan(repeat(0.1)), "the limit is 50"),
         (lambda: plan(runs=1e5, policies=["ucb1", "ucb1:last=99"]), "ucb1:last=99 learns from one visitor at a time"),
-        (lambda: ace.study([[0.5]] * 11, ["ucb1"] * 10_000), "110,000 simulations, and the limit is 100,000"),
+        (lambda: ace.study([[0.5]] * 41, ["ucb1"] * 10_000), "410,000 simulations, and the limit is 400,000"),
         (lambda: plan(days=731), "from 1 to 730"),
         (lambda: plan(runs=1e6), "from 20 to 100,000"),
     ],

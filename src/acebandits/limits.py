@@ -14,7 +14,7 @@ MAX_PHASES = 1_000_000
 MAX_EPSILONS = 1_000
 MAX_TIMES = 1_000_000
 MAX_POLICIES = 10_000
-MAX_BANDITS = 100_000  # In a study, or points in a sweep, times the policies. Each keeps its findings in memory.
+MAX_BANDITS = 400_000  # In a study, or points in a sweep, times the policies. Each keeps its findings in memory.
 MAX_TABLE_ENTRIES = 50_000_000  # Of rewards to replay, of contexts, or of a user's policy's state.
 # Variances square a reward, summed over a run and divided by the range. Within these, that stays a finite double.
 MAX_REWARD = 1e100

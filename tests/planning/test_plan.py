@@ -154,7 +154,7 @@ def test_frequent_updates_are_thinned_out_but_keep_up_with_what_is_known():
     times = Schedule.of(8000, 28, None, "1m", None).update_times
     assert len(times) < 300
     assert np.all(np.diff(times) <= np.maximum(0.04 * times[:-1] + 1, 6))
-    assert Schedule.of(8000, 3, None, "1d", "36h").update_times.tolist() == [16_000]
+    assert Schedule.of(8000, 3, None, "daily", "36 hours").update_times.tolist() == [16_000]
 
 
 def test_the_shorter_ab_test_is_the_cheapest_safe_one(counts):

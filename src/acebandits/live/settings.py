@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+_LENGTH = re.compile(r"(\d+\.?\d*) ?(m|(?i:[shdw]|(?:second|min|minute|hour|day|week)s?))")  # 1M might be a month.
+_RHYTHMS = {"hourly": "1h", "daily": "1d", "weekly": "1w"}
 
 
 def seconds(length: float | str | timedelta, what: str) -> float:
@@ -27,8 +29,8 @@ def seconds(length: float | str | timedelta, what: str) -> float:
         count = length.total_seconds()
     elif not isinstance(length, str):
         count = finite_number(length, what)
-    elif parts := re.fullmatch(r"(\d+\.?\d*) ?([smhdw])", length.strip()):
-        count = float(parts[1]) * _SECONDS[parts[2]]
+    elif parts := _LENGTH.fullmatch(_RHYTHMS.get(length.strip().lower(), length.strip())):
+        count = float(parts[1]) * _SECONDS[parts[2][0].lower()]
     require(0 < count < math.inf, f"{what} is {brief(length)!r}; give a length such as 90s, 30m, 12h, 7d or 2w.")
     return count
 
