@@ -46,7 +46,7 @@ request = function()
 end
 done = function(all, latency)
   local failed = all.errors.status + all.errors.timeout + all.errors.read + all.errors.write
-  print(string.format("[%%f, %%f, %%d]", 1e6 * all.requests / all.duration, latency%(measure)s / 1000, failed))
+  print(string.format("[%%f, %%f, %%d]", 1e6 * all.requests / all.duration, latency:percentile(99) / 1000, failed))
 end
 """
 PYTHON_CLIENT = """
@@ -86,10 +86,10 @@ def new_databases():
         yield "PostgreSQL", psycopg.conninfo.make_conninfo(POSTGRESQL, options=f"-csearch_path={schema}")
 
 
-def load(server, path="/ofrep/v1/evaluate/flags/e%d", experiments=1, seconds=3, measure=":percentile(99)"):
+def load(server, path="/ofrep/v1/evaluate/flags/e%d", experiments=1, seconds=3):
     """Requests a second from 64 connections, and the 99th percentile of their times in ms."""
     method, body = ("GET", "") if path == "/ping" else ("POST", '{"context": {"targetingKey": "%x%x"}}')
-    terms = {"method": method, "body": body, "path": path, "experiments": experiments, "measure": measure}
+    terms = {"method": method, "body": body, "path": path, "experiments": experiments}
     (script := SCRATCH / "load.lua").write_text(LOAD % (terms | {"key": CLIENT_KEY, "seed": random.getrandbits(30)}))
     command = ["wrk", "-t1", "-c64", f"-d{seconds}s", "--timeout=30s", "-s", script, server.url]
     rate, slowest, failed = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
@@ -148,13 +148,11 @@ def large():
         rate, slowest = loading.result()
         case = f"one, while pages load without pause (in at most {max(times):.2f} s)"
         row(case, rate, judged("beside pages", slowest, " ms", at_most=50))
-        table("Erasing visitors under that load", "visitors", "seconds", "decisions a second", "the slowest")
-        for count in (1, 1000):
-            units = [f"0-{random.randrange(500)}-{random.randrange(5000)}" for _ in range(count)]
-            loading, start = pool.submit(load, server, seconds=5, measure=".max"), time.perf_counter()
-            server.admin.post("/v1/erasures", json={"units": units}).raise_for_status()
-            taken, (rate, slowest) = time.perf_counter() - start, loading.result()
-            row(count, taken, rate, judged("erasing", slowest, " ms", at_most=1000))
+        table("Erasing, while decisions wait", "visitors", "seconds")
+        units = [f"0-{random.randrange(500)}-{random.randrange(5000)}" for _ in range(1000)]
+        start = time.perf_counter()
+        server.admin.post("/v1/erasures", json={"units": units}, timeout=60).raise_for_status()
+        row(len(units), time.perf_counter() - start)
 
 
 def post(connection, route, body):

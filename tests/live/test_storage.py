@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import signal
 import sqlite3
 import threading
@@ -13,7 +12,6 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from unittest.mock import Mock
 from uuid import uuid4
 
 import pytest
@@ -21,7 +19,7 @@ import sqlalchemy as sa
 from live_support import ARMS, Clock, heard, run_sql
 
 import acebandits as ace
-from acebandits.live.storage import erasing, waiting
+from acebandits.live.storage import waiting
 from acebandits.live.storage.location import read_location
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -259,7 +257,7 @@ def test_a_connection_that_was_lost_while_idle_is_replaced(database):
 
 
 @on_sqlite
-def test_stale_copies_of_erased_ids_go_without_a_vacuum(database, monkeypatch):
+def test_stale_copies_of_erased_ids_go_too(database):
     luck = random.Random(1)
     units = [f"<{luck.getrandbits(48):012x}>" for _ in range(20_000)]
     with ace.Experiment.create(database, "ucb1", ARMS, window="1h") as shop:
@@ -269,16 +267,7 @@ def test_stale_copies_of_erased_ids_go_without_a_vacuum(database, monkeypatch):
         return Counter(re.findall(r"<[0-9a-f]{12}>", Path(database).read_text("latin-1")))
 
     stale = [unit for unit, count in copies().items() if count > 2]  # One is in the table, and one in its index.
-    monkeypatch.setattr(erasing, "_vacuum", None)
     with shop:
         assert shop.erase(*stale) == len(stale) > 0
         assert run_sql(shop, "PRAGMA integrity_check") == [("ok",)]
     assert copies().keys() == {*units} - {*stale}
-
-
-def test_the_first_erasure_rewrites_a_file_of_the_first_format(tmp_path, monkeypatch):
-    database = shutil.copy(Path(__file__).with_name("fixtures") / "experiment-1.db", tmp_path)
-    monkeypatch.setattr(erasing, "_vacuum", vacuum := Mock(wraps=erasing._vacuum))
-    with ace.Experiment.open(database) as shop:
-        assert (shop.erase("visitor 12"), shop.erase("visitor 14"), vacuum.call_count) == (1, 1, 1)
-    assert b"visitor 14" not in Path(database).read_bytes()

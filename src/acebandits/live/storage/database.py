@@ -156,7 +156,7 @@ def _sqlite(path: Path, create: bool) -> sa.Engine:
             uri, timeout=0, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
         # Every commit waits for the disk itself; on macOS only `fullfsync` does.
-        for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+        for setting in ("synchronous = FULL", "fullfsync = ON"):
             execute_when_free(connection, f"PRAGMA {setting}", PATIENCE)
         if create:  # The file remembers this.
             execute_when_free(connection, "PRAGMA journal_mode = WAL", PATIENCE)

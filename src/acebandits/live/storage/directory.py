@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from acebandits.errors import ConflictError, NotFoundError, suggestion
 from acebandits.live.storage.connection import Connection
 from acebandits.live.storage.database import Database, Location
+from acebandits.live.storage.erasing import note_remnants
 from acebandits.live.storage.upgrade import upgrade
 
 # A deleted experiment keeps an empty row. Or else SQLite would use its id again, which a process may still have open.
@@ -73,4 +74,6 @@ def _delete_some(database: Database, table: str, column: str, key: int) -> float
     with database.transaction(write=True) as connection:
         start = time.monotonic()
         connection.execute(f"DELETE {rows} AND {column} <= ?", key, some[-1][0])
+        if database.is_file:
+            note_remnants(connection)
     return time.monotonic() - start

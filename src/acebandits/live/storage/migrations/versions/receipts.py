@@ -18,5 +18,3 @@ def upgrade(op: Operations) -> None:
     )
     if "context" not in {column["name"] for column in sa.inspect(op.get_bind()).get_columns("acebandits_decisions")}:
         op.add_column("acebandits_decisions", sa.Column("context", sa.Text))  # JSON.
-        # A note for the first erasure: what is in the file was written without SQLite's `secure_delete`.
-        op.execute("INSERT INTO acebandits_receipts SELECT 0, 'old', 0 FROM acebandits_experiments LIMIT 1")
