@@ -12,7 +12,8 @@ from acebandits.policies.history import History
 from acebandits.policies.linear import LinearPolicy
 from acebandits.policies.models.selection import model_for
 from acebandits.policies.naming import names
-from acebandits.policies.settings import Setting, parameters
+from acebandits.policies.parameters import parameters
+from acebandits.policies.settings import Setting
 from acebandits.theory.finiteness import finiteness
 
 

@@ -82,7 +82,7 @@ def test_a_users_init_runs_again_for_each_value():
         ({"c": [math.nan]}, "give c a list"),
         ({"horizon": [10]}, "both swept and given"),
         ([1, 2], "by name"),
-        ({"c": range(600), "batch": range(1, 200)}, "119,400 points"),
+        ({"c": range(6000), "batch": range(1, 200)}, "1,194,000 points"),
     ],
 )
 def test_a_bad_sweep_is_refused(over, message):
