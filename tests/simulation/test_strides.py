@@ -136,3 +136,8 @@ def test_a_subclass_that_changes_the_rule_must_say_so_again():
             return mean
 
     assert striding(Changed()) is None
+
+
+def test_costly_probes_do_not_make_strides_of_one_round_seem_to_pay():
+    means = np.linspace(0.1, 0.9, 300)
+    assert not ace.simulate(means, "top-two-thompson", epsilons=0.01, horizon=9000, runs=1, seed=1)[0].strided

@@ -68,6 +68,7 @@ class Recorder(Struct):
     def gap(self) -> float:
         seen = self.run.seen
         self.run.work += 8 * seen.arm_count
+        self.run.probe_work += 8 * seen.arm_count
         if len(self.memo_keys) == 0 or seen.t > _LAST_REMEMBERED_ROUND:
             return self._new_gap()
         state = 1

@@ -52,6 +52,7 @@ class Run(Struct):
     span: float  # How far the next leap will try to go.
     credit: float
     work: float
+    probe_work: float  # The part of `work` that went on probes, which no way of playing the rounds can save.
     stop: Ints  # Another thread sets its one entry to end the work.
 
     def __init__(self, seen: History, environment: Environment, epsilons: Floats) -> None:
@@ -68,7 +69,7 @@ class Run(Struct):
         self.rng.restart(key)
         rows.fill(self.bad_rounds, 0.0)
         rows.fill(self.bad_pulls, 0.0)
-        self.round = 0
+        self.round, self.probe_work = 0, 0.0
         self.gap_total = self.gap_peak = self.span = self.credit = self.work = self.regret = self.best_pulls = 0.0
 
     @inlined

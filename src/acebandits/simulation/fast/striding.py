@@ -108,7 +108,8 @@ class Strider(Struct):
     def strides(self, run: Run, rounds: int) -> None:
         """Play some of these rounds, or set `due` to leave the next ones to exact play."""
         if self.exact_since_round >= 0:
-            self.round_cost = (run.all_work() - self.exact_since_work) / max(run.round - self.exact_since_round, 1)
+            work = run.all_work() - run.probe_work - self.exact_since_work
+            self.round_cost = work / max(run.round - self.exact_since_round, 1)
             self.exact_since_round, self.measure_again_at = -1, 4 * run.round
         end = run.round + rounds
         self._align(run, end)
@@ -127,7 +128,7 @@ class Strider(Struct):
                 return
 
     def _hand_back(self, run: Run) -> None:
-        self.exact_since_round, self.exact_since_work = run.round, run.all_work()
+        self.exact_since_round, self.exact_since_work = run.round, run.all_work() - run.probe_work
         self.due, self.savings = run.all_work() + self.wait, 0.0
 
     def _pays(self, rounds: float) -> bool:
