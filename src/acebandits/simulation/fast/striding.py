@@ -124,7 +124,8 @@ class Strider(Struct):
                 self._hand_back(run)
                 self.wait = min(2 * self.wait, _LEAST_WAIT * self.stride_cost + run.work / 8)
                 if run.swing_rounds:  # Strides that were too short before a probe will be long again after it.
-                    self.due = min(self.due, run.all_work() + (end - run.round) * self.round_cost)
+                    until_probe = max((end - run.round) * self.round_cost, 1.0)  # Never 0, or no round would be played.
+                    self.due = min(self.due, run.all_work() + until_probe)
                 return
 
     def _hand_back(self, run: Run) -> None:
