@@ -41,6 +41,24 @@ def test_threads_create_experiments_at_once(database, apart, tmp_path):
         assert list(pool.map(create, range(4))) == [1] * 4
 
 
+def test_a_file_that_another_caller_creates_meanwhile_is_used(tmp_path, monkeypatch):
+    place = tmp_path / "shop.db"
+
+    def then_create(look):
+        def looked(path, **keywords):
+            answer = look(path, **keywords)
+            if path == place:
+                os.close(os.open(place, os.O_CREAT))
+            return answer
+
+        return looked
+
+    for name in ("exists", "is_file"):
+        monkeypatch.setattr(Path, name, then_create(getattr(Path, name)))
+    with ace.Experiment.create(place, "ucb1", ARMS) as shop:
+        assert shop.status().decisions == 0
+
+
 @pytest.mark.parametrize("lost", [["version"], ["evidence", "decisions"], ["experiments", "evidence", "decisions"]])
 def test_tables_that_were_never_made_are_made(database, lost):
     with ace.Experiment.create(database, "ucb1", ARMS) as shop:

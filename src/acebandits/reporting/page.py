@@ -75,7 +75,7 @@ def whole_file(name: str | os.PathLike[str], *, overwrite: bool = False) -> Iter
     """A file that appears complete or not at all, even in a crash, and replaces a different one only if told to."""
     path = Path(name).expanduser().resolve()
     require(not path.is_dir(), f"{name} is a folder; give the name of a file.")
-    require(path.is_file() or not path.exists(), f"{name} is not a regular file; name one.")
+    require(not path.exists() or path.is_file(), f"{name} is not a regular file; name one.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.part")
     try:

@@ -145,7 +145,8 @@ def _checked_path(name: str, create: bool) -> Path:
     require(
         create or path.exists(), f"there is no file {name!r}; check its name, or create the experiment.", NotFoundError
     )
-    require(path.is_file() or not path.exists(), f"{name!r} is not a regular file; name one such as shop.db.")
+    # In this order, as another caller may create the file between the two looks.
+    require(not path.exists() or path.is_file(), f"{name!r} is not a regular file; name one such as shop.db.")
     return path
 
 
