@@ -248,7 +248,7 @@ class Core:
 
     def _set_rewards(self, changes: list[tuple[int, Entry, float]]) -> None:
         """Each is a decision's number, its entry so far and its new total."""
-        scaled, heard = self.rules.scaled, self.heard
+        scaled, heard, now = self.rules.scaled, self.heard, self.time.now
         presumes_zeros, window = self.rules.presumes_zeros, self.rules.window
         pulls: list[Pull] = []
         for number, was, total in changes:
@@ -257,16 +257,16 @@ class Core:
                 pulls.append((was.arm, was.propensities, was.context, scaled(total), replaces))
         try:
             for number, _, total in changes:
-                self.ledger.set_reward(number, total)
+                self.ledger.set_reward(number, total, now)
             self.policy.hear(pulls)
         except BaseException:
             for number, was, _ in changes:
-                self.ledger.set_reward(number, was.reward)
+                self.ledger.set_reward(number, was.reward, now)
             raise
         for number, was, total in changes:
             self.tallying.note_change(number, was.reward)
             if not window and number + 1 < self.count:
-                self.delays.note(was.arm, scaled(total), number, self.count, self.time.now)
+                self.delays.note(was.arm, scaled(total), number, self.count, now)
             if presumes_zeros:
                 self.answered = max(self.answered, number + 1)
         if len(self.tallying.late) >= _MOST_LATE:

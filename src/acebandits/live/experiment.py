@@ -13,6 +13,7 @@ from uuid import uuid4
 from acebandits.errors import ConflictError, require
 from acebandits.files.names import export_header
 from acebandits.files.writing import write_csv
+from acebandits.inference.evidence import PULLS, RECEIVED
 from acebandits.live.clock import Clock
 from acebandits.live.core import Core, check_format
 from acebandits.live.decision import Context, Label, arm_names, as_text
@@ -102,30 +103,34 @@ class Experiment(Live):
         """Write the decisions that the status counts as CSV, for an audit, and say how many they are.
 
         Those whose window is open are left out. Rewards are capped, and silence in a closed window is 0.
+        While rewards are missing, a last column says when the others came, so that an audit can allow for delays.
         """
         _check_export_path(Path(path).expanduser())
 
-        def extent(core: Core) -> tuple[tuple[str, ...], int]:
-            return core.catch_up().names, core.counted
+        def extent(core: Core) -> tuple[tuple[str, ...], int, bool]:
+            names, totals = core.catch_up().names, core.tally().evidence[:, 0]
+            return names, core.counted, bool((totals[:, RECEIVED] < totals[:, PULLS]).any())
 
-        names, count = self._read(extent)
+        names, count, is_timed = self._read(extent)
+        header = export_header(names, self.features) + (["reward_time"] if is_timed else [])
         with whole_file(path, overwrite=True) as draft:
-            write_csv(Path(draft.name), export_header(names, self.features), self._export_rows(names, count))
+            write_csv(Path(draft.name), header, self._export_rows(names, count, is_timed))
         return count
 
-    def _export_rows(self, names: Sequence[str], count: int) -> Iterator[list[Any]]:
+    def _export_rows(self, names: Sequence[str], count: int, is_timed: bool) -> Iterator[list[Any]]:
         rules = self.rules
         silence = None if rules.window is None else 0.0
         for start in range(0, count, _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, count)
             with self.store.reader.lock, self._database.transaction(write=False) as connection:
-                rows = read_rows(connection, self.store.writer.key, start, min(start + _ROWS_AT_ONCE, count))
-            for number, arm, propensities, reward, seconds, context, unit in rows:
+                rows = read_rows(connection, self.store.writer.key, start, stop, "reward_time")
+            for number, arm, propensities, reward, seconds, context, unit, rewarded in rows:
                 by_arm = blanked(array("d", propensities))
                 by_arm += [None] * (len(names) - len(by_arm))
-                when = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
                 counted = silence if reward is None else rules.counted(reward)
                 known = map(json.loads(context or "{}").get, rules.features.declared)
-                yield [f"{rules.tag}{number}", when, names[arm], by_arm[arm], counted, unit, *by_arm, *known]
+                row = [f"{rules.tag}{number}", _iso(seconds), names[arm], by_arm[arm], counted, unit, *by_arm, *known]
+                yield [*row, None if reward is None else _iso(rewarded)] if is_timed else row
 
     def _run(self, work: Callable[[Core], Answer], *, write: bool = True) -> Answer:
         try:
@@ -161,6 +166,10 @@ class Experiment(Live):
         except (StorageError, KeyboardInterrupt):
             self._in_doubt.setdefault(arguments, []).append(receipt)
             raise
+
+
+def _iso(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def _check_export_path(path: Path) -> None:

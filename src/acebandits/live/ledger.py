@@ -67,7 +67,7 @@ class Ledger(Protocol):
         self, number: int, arm: int, propensities: Propensities, time: float, unit: str | None, context: Context
     ) -> None: ...
 
-    def set_reward(self, number: int, reward: float) -> None: ...
+    def set_reward(self, number: int, reward: float, time: float) -> None: ...
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:
         """Those that are still known."""
@@ -118,7 +118,7 @@ class MemoryLedger:
         if context is not None:
             self.contexts[number] = context
 
-    def set_reward(self, number: int, reward: float) -> None:
+    def set_reward(self, number: int, reward: float, time: float) -> None:
         self.rewards[self._row(number)] = reward
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:

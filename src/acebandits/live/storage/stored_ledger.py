@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 10_000
 _COLUMNS = "number, arm, probabilities, reward, time, context, unit"
 _SELECT = f"SELECT {_COLUMNS} FROM acebandits_decisions WHERE"
 _ADD = f"acebandits_decisions (experiment, {_COLUMNS})"
-_REWARD = "UPDATE acebandits_decisions SET reward = ? WHERE experiment = ? AND number = ?"
+_REWARD = "UPDATE acebandits_decisions SET reward = ?, reward_time = ? WHERE experiment = ? AND number = ?"
 _RECEIPT = "acebandits_receipts (experiment, receipt, amount)"
 
 
@@ -46,8 +46,8 @@ class StoredLedger:
         if len(self._added) >= _ROWS_AT_ONCE:
             self.flush()
 
-    def set_reward(self, number: int, reward: float) -> None:
-        self._rewards.append((None if math.isnan(reward) else reward, self.experiment, number))
+    def set_reward(self, number: int, reward: float, time: float) -> None:
+        self._rewards.append((None if math.isnan(reward) else reward, time, self.experiment, number))
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:
         rows = self._find(f"{_SELECT} experiment = ? AND number", numbers)
@@ -102,7 +102,7 @@ def _context(stored: str | None) -> Context:
     return None if stored is None else dict(json.loads(stored))
 
 
-def read_rows(connection: Connection, experiment: int, start: int, stop: int) -> Sequence[Any]:
-    """The number, arm, probabilities, reward, time, context and unit of consecutive decisions."""
-    query = f"{_SELECT} experiment = ? AND number >= ? AND number < ? ORDER BY number"
-    return connection.execute(query, experiment, start, stop)
+def read_rows(connection: Connection, experiment: int, start: int, stop: int, *more: str) -> Sequence[Any]:
+    """The number, arm, probabilities, reward, time, context, unit and any `more` columns of consecutive decisions."""
+    query = f"SELECT {', '.join([_COLUMNS, *more])} FROM acebandits_decisions WHERE experiment = ?"
+    return connection.execute(f"{query} AND number >= ? AND number < ? ORDER BY number", experiment, start, stop)

@@ -1,4 +1,4 @@
-"""Each decision's context, and a receipt for each call that must count once but leaves no other trace."""
+"""Each decision's context and reward time, and a receipt for each call that must count once but leaves no trace."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
@@ -16,5 +16,8 @@ def upgrade(op: Operations) -> None:
         sqlite_with_rowid=False,
         if_not_exists=True,
     )
-    if "context" not in {column["name"] for column in sa.inspect(op.get_bind()).get_columns("acebandits_decisions")}:
+    present = {column["name"] for column in sa.inspect(op.get_bind()).get_columns("acebandits_decisions")}
+    if "context" not in present:
         op.add_column("acebandits_decisions", sa.Column("context", sa.Text))  # JSON.
+    if "reward_time" not in present:
+        op.add_column("acebandits_decisions", sa.Column("reward_time", sa.Double))  # When it was last set.
