@@ -97,6 +97,12 @@ def test_a_loose_bound_does_not_flatten_the_counts():
     assert axes.get_legend().get_texts()[-1].get_text().endswith("left out")
 
 
+def test_the_interval_of_a_zero_count_adds_no_empty_decades():
+    result = ace.simulate([0.6, 0.4], "ucb1:ties=first", epsilons=0.1, horizon=100, runs=200, seed=1)
+    assert result[0].curves.sample_complexity.mean[:2, 0].tolist() == [0, pytest.approx(1)]
+    assert min(tick for tick in result.plot.bad_rounds().get_yticks() if tick) >= 0.1
+
+
 @pytest.mark.parametrize("name", ["sample_complexity", "regret", "distribution", "pulls"])
 @pytest.mark.parametrize("on_own_axes", [False, True])
 def test_nothing_is_cut_off_at_a_columns_width(usual, name, on_own_axes):

@@ -42,6 +42,7 @@ def test_one_call_plots_a_line_for_each_policy_and_other_value(grid):
     assert len(lines) == 4
     assert lines["U_1, gap=0.3"] == [[c, grid.at(c=c, gap=0.3)[0].regret.mean] for c in (0.5, 2, 8)]
     axes = grid.plot("sample_complexity", epsilon=0.01, against="gap")
+    assert [line.get_label() for line in axes.lines] == ["U_1, c=2", "U_1, c=0.5", "U_1, c=8", "greedy"]
     assert axes.lines[0].get_ydata().tolist() == [grid[point][0].sample_complexity.mean[1] for point in (0, 1)]
     pyplot.close("all")
 

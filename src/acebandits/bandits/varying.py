@@ -34,7 +34,7 @@ class Varying(BaseBandit, ABC):
         return hash((self.names, self.table.shape))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.table):,} rows of means for {len(self):,} arms>"
+        return f"<{type(self).__name__}: {len(self.table):,} rows for {len(self):,} arms>"
 
     @abstractmethod
     def environment(self) -> VaryingEnvironment:

@@ -33,7 +33,8 @@ class Chart:
     def series(self, name: str, x: ArrayLike, y: Estimate, **look: Any) -> None:
         """A line in its interval band. Points that are not finite are left out."""
         self._values["x"].append(x)
-        self._values["y"] += [y.mean, y.high]
+        # Only the band's highest point: where a mean is 0, its top would add empty decades to a log axis.
+        self._values["y"] += [y.mean, [np.max(y.high, where=np.isfinite(y.high), initial=-np.inf)]]
         shown = y.map(lambda part: np.where(np.isfinite(y.mean), part, np.nan))
         if np.size(x) == 1:
             look = {"marker": "o", **look}

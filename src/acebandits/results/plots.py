@@ -209,14 +209,17 @@ class Plots:
 
     def _over_time(self, name: str, scale: Scale, policies: Policies, ax: Axes | None, width: float) -> Axes:
         with style.drawing_on(ax, _HEIGHT, width) as axes:
-            chart = Chart(axes)
-            for index, policy in self._chosen(policies).items():
+            chart, chosen = Chart(axes), self._chosen(policies)
+            # Certainty takes hundreds of rounds, so its curves start shortly before the first one leaves 0.
+            rises = [int(np.argmax(policy.curve(name).mean > 0)) for policy in chosen.values()]
+            start = max(min(filter(None, rises), default=0) - 4, 0) if name == "chance_certain" else 0
+            for index, policy in chosen.items():
                 curve = policy.curve(name)
                 # A mean can fall for ever, while the top of its interval stays where the number of runs puts it.
                 clear = np.flatnonzero(curve.mean > curve.high / 100)
                 if scale == "log" and MEASURES[name].covers == "moment" and len(clear):
                     curve = curve[: clear[-1] + 1]
-                self._curve(chart, index, policy.curves.times[: len(curve.mean)], curve, (), name)
+                self._curve(chart, index, policy.curves.times[start : len(curve.mean)], curve[start:], (), name)
             chart.fit(scale)
             return chart.finish("round $t$", MEASURES[name].label)
 
@@ -293,7 +296,8 @@ def _bound(chart: Chart, epsilons: Floats, limits: Floats, ceiling: float, color
     look = {"marker": "_", "markersize": 14} if np.isfinite(shown).sum() == 1 else _BOUND
     chart.symbols("upper bound", epsilons, shown, color, **look)
     if ceiling < limits.min() < math.inf:
-        chart.explain(f"bounds over {power_of_ten(ceiling)} left out", linestyle="none")
+        shown_as = power_of_ten if ceiling >= 1e5 else number
+        chart.explain(f"bounds over {shown_as(ceiling)} left out", linestyle="none")
 
 
 def _thinned(length: int) -> Array:

@@ -17,7 +17,7 @@ COUNTS_HEADING = Heading(
 STILL_RISING = "Still rising: the second half of the rounds added over 1%, so the count over all time is higher."
 _METHODS = {
     "strided": "Strides were used for {}. They are approximate, and the intervals leave out their bias. That was under "
-    "0.3% in three test cases; turn strides off to check yours.",
+    "0.3% in the four cases measured closely; turn strides off to check yours.",
     "sampled": "The policy gap of {} was estimated by sampling. A round within a few percent of ε may be misjudged, "
     "which typically moves a count by 1%.",
     "ignores_context": "A policy that reads more than lifetime totals ignores the context: here, {}.",

@@ -67,7 +67,7 @@ class Sweep(Study):
         ax: "Axes | None" = None,
         width: float = style.WIDTH,
     ) -> "Axes":
-        """A measure's final value against the first swept name, or `against` another. Any others get a line each.
+        """A measure's final value against the first swept name, or `against` another. Others get a line for each value.
 
         The y axis is logarithmic where the values differ more than thirtyfold.
         """
@@ -83,7 +83,7 @@ class Sweep(Study):
         x, means = np.array(values if is_numeric else range(len(values)), dtype=float), []
         with style.drawing_on(ax, 3.65, width) as axes:
             chart = Chart(axes)
-            for index, (name, (policy, results)) in enumerate(self._lines(against, values, epsilon).items()):
+            for index, (name, (policy, results)) in enumerate(self._lines(against, values, measure, epsilon).items()):
                 parts = np.transpose([result.final(result[policy], measure, epsilon).stacked() for result in results])
                 found, is_baseline = Estimate(*parts), len(x) > 1 and not np.ptp(np.nan_to_num(parts), axis=1).any()
                 look = style.line(index) | ({} if is_baseline else dots(index))
@@ -101,18 +101,27 @@ class Sweep(Study):
                 axes.tick_params(axis="x", which="minor", bottom=False)
             return chart.finish(style.plain(against), self._label(measure, epsilon))
 
-    def _lines(self, against: str, values: list[Any], epsilon: float | None) -> dict[str, tuple[int, list[Result]]]:
+    def _lines(
+        self, against: str, values: list[Any], measure: str, epsilon: float | None
+    ) -> dict[str, tuple[int, list[Result]]]:
         """By name: the position of a line's policy, and its result at each value."""
-        groups: dict[str, dict[Any, Result]] = {}
-        for point, result in zip(self.points, self, strict=True):
-            others = described({name: value for name, value in point.items() if name != against})
-            groups.setdefault(others, {})[point[against]] = result
-        return {
-            f"{policy.policy}, {others}" if others else policy.policy: (place, [results[value] for value in values])
-            for place, policy in enumerate(self[0])
-            for others, results in groups.items()
-            if policy.epsilons or epsilon is None
-        }
+        results, grid = list(self), self.findings["over"]
+        lines: dict[str, tuple[int, dict[Any, Result]]] = {}
+        for place, policy in enumerate(results[0]):
+            if epsilon is not None and not policy.epsilons:
+                continue
+            means = [result.final(result[place], measure, epsilon).mean for result in results]
+            means_by_name = np.reshape(means, [*map(len, grid.values())])
+            # A baseline gets one line, and not a copy for each value of a parameter that it lacks.
+            others = [
+                name
+                for axis, name in enumerate(grid)
+                if name != against and (means_by_name != means_by_name.take([0], axis)).any()
+            ]
+            for point, result in zip(self.points, results, strict=True):
+                label = ", ".join([policy.policy, *(described({name: point[name]}) for name in others)])
+                lines.setdefault(label, (place, {}))[1][point[against]] = result
+        return {label: (place, [found[value] for value in values]) for label, (place, found) in lines.items()}
 
     def _label(self, measure: str, epsilon: float | None) -> str:
         label = MEASURES[measure].label + ("" if epsilon is None else f" at ε = {epsilon:g}")
