@@ -24,6 +24,7 @@ from acebandits.jit.arrays import Floats
 from acebandits.jit.cache import DiskCache
 from acebandits.jit.fingerprint import fingerprint, is_ours, is_users, names_used
 from acebandits.jit.strictness import StrictCompiler
+from acebandits.jit.subroutines import SubroutineCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -204,13 +205,14 @@ def _dispatcher(function: Any, **options: bool) -> Any:
 def _jit(function: Any, **options: bool) -> Any:
     # Our code allocates nothing, so it skips reference counting. Users' code may, and gets its indices checked.
     ours = is_ours(function)
+    our_compiler = SubroutineCompiler if options.get("no_cpython_wrapper") else Compiler
     return numba.njit(
         function,
         _nrt=not ours,
         boundscheck=not ours,
         error_model="numpy",
         no_cfunc_wrapper=True,
-        pipeline_class=Compiler if ours else StrictCompiler,
+        pipeline_class=our_compiler if ours else StrictCompiler,
         **options,
     )
 

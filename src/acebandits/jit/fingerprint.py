@@ -118,7 +118,8 @@ def _contents(value: Any, names: tuple[str, ...]) -> list[Any]:
         used = _named(value.__globals__, names)
         if is_ours(value):  # Our compiled code reads only constants; the rest includes registers that grow.
             used = [pair for pair in used if isinstance(getattr(pair[1], "py_func", pair[1]), _READABLE)]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *used]
+        inlined = hasattr(value, "always_inline")
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, inlined, *cells, *used]
     if isinstance(value, type):
         members = sorted(pair for pair in vars(value).items() if _is_written(value, pair[0]))
         return [*members, value.__bases__, *inspect.get_annotations(value)]

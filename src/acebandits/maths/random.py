@@ -127,6 +127,7 @@ class Stream(Struct):
             store(buffer, half + start, radius * sine)
         self.normals_used = 0
 
+    @inlined
     def gammas(self, shape: Lanes, count: int) -> Lanes:
         """Gamma draws for shapes of at least 1 (Marsaglia and Tsang, 2000)."""
         centre = shape - 1 / 3
