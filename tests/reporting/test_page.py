@@ -1,3 +1,4 @@
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -42,3 +43,15 @@ def test_a_folder_takes_the_same_files_again_but_no_others(tmp_path):
         page.write_folder(tmp_path / "out", {"c.txt": "new", "a.txt": "other"})
     assert (tmp_path / "out/a.txt").read_text("utf-8") == "ε"
     assert not (tmp_path / "out/c.txt").exists()
+
+
+def test_a_file_that_another_caller_writes_meanwhile_is_not_replaced(tmp_path, monkeypatch):
+    def replace(draft, path, replace=Path.replace):
+        with pytest.raises(FileExistsError):  # The name is taken by now, so the other caller is the one refused.
+            path.open("xb")
+        replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with page.whole_file(tmp_path / "result") as file:
+        file.write(b"mine")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"mine"]

@@ -1,3 +1,4 @@
+import os
 import signal
 import sqlite3
 import subprocess
@@ -6,6 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
+from checks import files_limited_to
 
 import acebandits as ace
 from acebandits.cli import main
@@ -155,6 +157,17 @@ def test_other_files_are_left_alone(tmp_path, name, message):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine" * 100]
 
 
+def test_a_study_holds_its_folder_though_it_has_written_nothing(tmp_path):
+    with folder.study_folder(tmp_path):
+        pass
+    with (
+        folder.study_folder(tmp_path),
+        closing(sqlite3.connect(tmp_path / "progress.db", timeout=0)) as other,
+        pytest.raises(sqlite3.OperationalError, match="locked"),
+    ):
+        other.execute("select * from seed")
+
+
 def command(tmp_path, bandits, runs):
     ace.simulate([0.5], "ucb1", **OPTIONS)  # There is then nothing to compile.
     options = "\n".join(f"{key} = {value}" for key, value in (OPTIONS | {"runs": runs}).items())
@@ -195,7 +208,8 @@ def test_a_study_continues_after_ctrl_c(played, cli, tmp_path):
 @posix
 def test_a_killed_study_continues(played, tmp_path):
     script = [sys.executable, __file__, *command(tmp_path, BANDITS[:1], 1000)]
-    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as child:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True, env=environment) as child:
         try:
             assert child.stdout.readline() == "saved\n"
             with pytest.raises(ace.InputError, match="another study is running"):
@@ -208,16 +222,11 @@ def test_a_killed_study_continues(played, tmp_path):
 
 @posix
 def test_a_study_continues_after_writes_have_failed(played, cli, tmp_path, monkeypatch):
-    import resource
-
     bandits = [[0.6, step / 100] for step in range(30)]
-    arguments, limits = command(tmp_path, bandits, 200), resource.getrlimit(resource.RLIMIT_FSIZE)
+    arguments = command(tmp_path, bandits, 200)
     monkeypatch.setattr(checkpoints, "_SECONDS_BETWEEN_SAVES", 0)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
-    try:
+    with files_limited_to(100_000):
         failed = cli(*arguments)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (failed.code, failed.err.count("\n")) == (2, 1)
     assert "run the same command to continue" in failed.err
     assert 0 < played(bandits=bandits, runs=200) < 30 * 200

@@ -28,8 +28,8 @@ _WORK_FOR_EACH_SAVE = 20  # However large the sums are, saving them takes at mos
 # `runs` only grows, by what each run keeps. `sums` holds the running sums at each number of runs that was ever
 # asked for, and at the latest save on the way to the next.
 _SCHEMA = """
-pragma locking_mode = exclusive;
 begin exclusive;
+pragma locking_mode = exclusive; -- Any sooner, and a study that waits for the lock would keep its holder waiting too.
 create table if not exists seed (seed text);
 create table if not exists runs (job text, first integer, last integer, data blob, primary key (job, last, first));
 create table if not exists sums (job text, done integer, lasting integer, data blob, primary key (job, done));

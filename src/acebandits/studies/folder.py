@@ -80,9 +80,11 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
 @contextmanager
 def study_folder(out: str | os.PathLike[str]) -> Iterator[Folder]:
     root = writable_folder(out).absolute()
-    if not any((root / name).exists() for name in (_PROGRESS, _FINDINGS)):
-        for name in (*_OUTPUTS, _DRAFT):
-            require(not (root / name).exists(), f"{root / name} is not from a study; give another folder.")
+    for name in (*_OUTPUTS, _DRAFT):
+        require(  # In this order, as another study may start here between the two looks.
+            not (root / name).exists() or (root / _PROGRESS).exists() or (root / _FINDINGS).exists(),
+            f"{root / name} is not from a study; give another folder.",
+        )
     root.mkdir(parents=True, exist_ok=True)
     with checkpoints_in(root / _PROGRESS) as checkpoints:
         shutil.rmtree(root / _DRAFT, ignore_errors=True)  # What a killed attempt left.
