@@ -1,4 +1,5 @@
 import os
+import random
 import signal
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,6 +17,26 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+_seeds = random.Random()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def repeatable_seeds():
+    """A job that is given no seed draws one. Here that follows from the name of its test or fixture."""
+    source = SimpleNamespace(randbits=_seeds.getrandbits, randbelow=_seeds.randrange)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("live.rules", "simulation.keywords"):
+            patch.setattr(f"acebandits.{module}.secrets", source)
+        yield
+
+
+def pytest_fixture_setup(fixturedef):
+    _seeds.seed(fixturedef.argname)
+
+
+def pytest_runtest_call(item):
+    _seeds.seed(item.originalname)
 
 
 @pytest.fixture

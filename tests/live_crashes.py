@@ -16,9 +16,16 @@ import signal
 import sys
 import time
 import traceback
-from pathlib import Path
 
 import acebandits as ace
+
+# A kill can cut a write short where it crosses into another page of the file. Lines of this length cross none.
+LINE = 1024
+
+
+def opened(database):
+    """Its clock stands still, so that the log shows nothing of the machine's load."""
+    return ace.Experiment.open(database, clock=lambda: 1_800_000_000)
 
 
 def reward_of(decision_id):
@@ -27,7 +34,7 @@ def reward_of(decision_id):
 
 def write(shop, journal, seed):
     def note(*fields):
-        os.write(journal, json.dumps([os.getpid(), *fields]).encode() + b"\n")
+        assert os.write(journal, json.dumps([os.getpid(), *fields]).encode().ljust(LINE - 1) + b"\n") == LINE
 
     luck = random.Random(seed)
     while True:
@@ -41,8 +48,8 @@ def write(shop, journal, seed):
 
 
 def main(database, path):
-    journal = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    shop, seeds, luck = ace.Experiment.open(database), itertools.count(), random.Random(1)
+    journal = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT)
+    shop, seeds, luck = opened(database), itertools.count(), random.Random(1)
 
     def start():
         seed = next(seeds)
@@ -51,7 +58,7 @@ def main(database, path):
             return writer
         try:
             signal.alarm(300)  # It must not outlive a parent that was killed.
-            write(shop if seed % 2 else ace.Experiment.open(database), journal, seed)
+            write(shop if seed % 2 else opened(database), journal, seed)
         finally:
             traceback.print_exc()
             os._exit(1)
@@ -68,7 +75,7 @@ def main(database, path):
                 assert time.monotonic() < deadline, "the writers are stuck"
                 time.sleep(0.002)
             # Most writers are waiting. The last to finish a call is the likeliest to be in the middle of one.
-            busy = json.loads(Path(path).read_bytes().rsplit(b"\n", 2)[-2])[0]
+            busy = json.loads(os.pread(journal, LINE, os.fstat(journal).st_size - LINE))[0]
             time.sleep(luck.random() / 200)
             victim = busy if busy in writers and luck.random() < 0.5 else luck.choice(writers)
             writers.remove(victim)

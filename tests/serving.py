@@ -13,15 +13,29 @@ from pathlib import Path
 import httpx
 
 CLIENT_KEY, ADMIN_KEY = "client-key-for-tests", "admin-key-for-tests"
+NEVER = 10**6
 KEYS = {"ACEBANDITS_CLIENT_KEY": CLIENT_KEY, "ACEBANDITS_ADMIN_KEY": ADMIN_KEY}
 
 
 class Server:
-    """`anyone`, `client` and `admin` make requests with no key and with each."""
+    """`anyone`, `client` and `admin` make requests with no key and with each.
 
-    def __init__(self, database, *options, port=0, keys=KEYS):
+    `tick` is the seconds between its scheduled rounds, which a test must not have at a chance moment.
+    """
+
+    def __init__(self, database, *options, port=0, keys=KEYS, tick=None):
         self.database, self._log = database, tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [sys.executable, "-m", "acebandits", "serve", database, "--port", str(port), *options]
+        ticking = f"import acebandits.service.app as app; app._TICK = {tick}; " if tick else ""
+        command = [
+            sys.executable,
+            "-c",
+            f"{ticking}import acebandits.__main__",
+            "serve",
+            database,
+            "--port",
+            str(port),
+            *options,
+        ]
         environment = {name: value for name, value in os.environ.items() if name not in KEYS} | keys
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=self._log, env=environment, text=True, start_new_session=True
@@ -33,8 +47,10 @@ class Server:
         self.anyone, self.client, self.admin = map(self.with_key, (None, CLIENT_KEY, ADMIN_KEY))
 
     def with_key(self, key):
+        """Each thread needs its own client: httpx can close a shared connection that another has begun to use."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        # It speaks plain HTTP, so loading certificates would be wasted time.
+        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)
 
     def log(self):
         """All but the notice that a first run is compiling."""

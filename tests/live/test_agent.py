@@ -411,16 +411,21 @@ def test_old_decisions_are_forgotten_unless_they_await_a_reward(window, monkeypa
     answered, silent = agent.choose(), agent.choose(unit="early")
     agent.observe(answered.id, 1)
 
-    def serve():
-        for _ in range(3 * tallying.TALLY_EVERY):
+    def serve(decisions):
+        for _ in range(decisions):
             clock.now += 1
             agent.observe(agent.choose().id, 0)
         agent.status()
-        return tracemalloc.get_traced_memory()[0]
 
+    def held():
+        serve(3 * tallying.TALLY_EVERY)
+        ours = tracemalloc.Filter(True, str(Path(ace.__file__).with_name("*")))  # Other threads allocate too.
+        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([ours]).traces)
+
+    serve(10)  # Compiling leaves garbage, and is slow when traced.
     tracemalloc.start()
     try:
-        assert abs(serve() - serve()) < 30_000  # Remembering them would take 120,000.
+        assert abs(held() - held()) < 30_000  # Remembering them would take 120,000.
     finally:
         tracemalloc.stop()
     agent = ace.Agent.from_dict(agent.to_dict(), clock=clock)

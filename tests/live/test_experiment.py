@@ -1,7 +1,6 @@
 import csv
 import json
 import random
-import resource
 import shutil
 import sqlite3
 import subprocess
@@ -17,9 +16,11 @@ import live_crashes
 import pytest
 import sqlalchemy as sa
 from alembic.script import ScriptDirectory
+from checks import LEAST_P, files_limited_to
 from live_support import ARMS, Clock, Fading, run_sql, traffic
 
 import acebandits as ace
+from acebandits.audits import split
 from acebandits.files.cells import normal
 from acebandits.live import core, running_policy
 from acebandits.live.core import Core
@@ -48,9 +49,11 @@ def figures(status):
 def assert_whole(shop, path):
     """The log, the evidence and the policy's totals all tell the same story."""
     rows, status = exported(shop, path), shop.status()
-    found = ace.audit(path, reward_range=status.reward_range, control=status.control)
+    with mock.patch.object(split, "FALSE_ALARM_RATE", LEAST_P):  # No seed fixes a log that many callers wrote at once.
+        found = ace.audit(path, reward_range=status.reward_range, control=status.control)
     assert found.split.consistent
-    assert not [caution for caution in found.cautions if "Rewards missing" not in caution]
+    assert found.status.moving == status.moving
+    assert len([caution for caution in found.cautions if "Rewards missing" not in caution]) == bool(status.moving)
     assert [arm.name for arm in found.status.arms] == [normal(arm.name) for arm in status.arms]
     assert figures(found.status) == pytest.approx(figures(status))
     heard = shop._run(Core.to_dict)["heard"]["totals"]
@@ -141,8 +144,9 @@ def test_an_export_replaces_only_an_export(database, tmp_path):
 
 def test_writers_killed_at_random_lose_and_double_nothing(database, tmp_path):
     journal = tmp_path / "journal"
-    with ace.Experiment.create(database, "beta-thompson:min_share=0.1", ARMS, seed=1) as shop:
+    with ace.Experiment.create(database, "beta-thompson:min_share=0.1", ARMS, seed=1, clock=Clock()) as shop:
         subprocess.run([sys.executable, live_crashes.__file__, database, journal], check=True)
+        shop.catch_up()  # This waits for any commit that a writer sent just before it was killed.
         rows = {row["id"]: row for row in assert_whole(shop, tmp_path / "log.csv")}
         owners, observed, new = {}, set(), 0
         for line in journal.read_text().splitlines():
@@ -165,7 +169,7 @@ def test_writers_killed_at_random_lose_and_double_nothing(database, tmp_path):
 
 
 def test_threads_share_commits_but_not_errors(database, tmp_path):
-    with ace.Experiment.create(database, "epsilon-greedy:rate=0.5", ARMS, seed=1) as shop:
+    with ace.Experiment.create(database, "epsilon-greedy:rate=0.5", ARMS, seed=1, clock=Clock()) as shop:
 
         def serve(visitor):
             decision = shop.choose(unit=visitor)
@@ -178,14 +182,8 @@ def test_threads_share_commits_but_not_errors(database, tmp_path):
         assert len(assert_whole(shop, tmp_path / "log.csv")) == 60
 
 
-@contextmanager
 def no_room_for_files(shop):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    return files_limited_to(300_000)
 
 
 @contextmanager

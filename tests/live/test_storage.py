@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import signal
 import sqlite3
 import threading
 import time
@@ -12,10 +11,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 import sqlalchemy as sa
+from interrupting import ctrl_c_once
 from live_support import ARMS, Clock, heard, run_sql
 
 import acebandits as ace
@@ -184,12 +185,15 @@ def test_a_reader_saves_a_long_catch_up_for_the_next(database):
 
 def test_ctrl_c_ends_a_wait(database):
     with ace.Experiment.create(database, "ucb1", ARMS) as shop:
-        earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-        with locked(database):
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
-            with pytest.raises(KeyboardInterrupt) as interrupt:
-                shop.choose()
-        signal.signal(signal.SIGALRM, earlier)
+
+        def is_waiting():
+            if shop._database.is_file:
+                return Path(f"{database}-waiting").exists()
+            ours = "application_name = current_setting('application_name')"
+            return run_sql(shop, f"SELECT 1 FROM pg_stat_activity WHERE {ours} AND wait_event_type = 'Lock'")
+
+        with locked(database), ctrl_c_once(is_waiting) as interrupt:
+            shop.choose()
         assert not isinstance(interrupt.value.__context__, ace.StorageError | sqlite3.Error)  # It did not time out.
         assert shop.choose().id.endswith("-0")
 
@@ -199,7 +203,8 @@ def test_a_free_lock_is_left_for_an_older_claim_until_that_is_abandoned(tmp_path
     claim.touch()
     os.utime(claim, (time.time(), time.time() - 1))
     monkeypatch.setattr(waiting, "_ABANDONED", 1000)
-    monkeypatch.setattr(time, "sleep", lambda _: naps.append(1) or (len(naps) == 3 and os.utime(claim, (0, 0))))
+    monkeypatch.setattr(waiting, "time", own_time := SimpleNamespace(**vars(time)))  # Other threads may sleep too.
+    own_time.sleep = lambda _: naps.append(1) or (len(naps) == 3 and os.utime(claim, (0, 0)))
     with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as connection:
         waiting.execute_when_free(connection, "BEGIN IMMEDIATE", 1000, claim)
         assert (len(naps), connection.in_transaction) == (3, True)

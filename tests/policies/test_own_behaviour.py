@@ -3,13 +3,11 @@
 import math
 import os
 import random
-import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from interrupting import awaits_a_run, ctrl_c_once, is_in
 from scipy import stats
 
 import acebandits as ace
@@ -210,18 +208,11 @@ class EndlessInPython(Endless):
         out[:] = 1
 
 
-@contextmanager
-def ctrl_c():
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        yield
-
-
 def test_ctrl_c_stops_an_endless_loop_in_the_main_thread():
     assert ace.probabilities(Endless(), [0], [0]) == [1]
     for policy in (Endless(), Endless(counted=True)):
         adapted(policy)
-        with ctrl_c():
+        with ctrl_c_once(lambda: is_in("probabilities", "call")):
             ace.probabilities(policy, [0, 0], [0, 0])
 
 
@@ -229,6 +220,6 @@ def test_ctrl_c_stops_an_endless_loop_in_the_main_thread():
 def test_ctrl_c_stops_an_endless_loop_in_a_worker(policy):
     ace.simulate([0.5], policy, epsilons=[], horizon=5, runs=2)
     with ThreadPoolExecutor(1) as pool:
-        with ctrl_c():
+        with ctrl_c_once(awaits_a_run):
             ace.simulate(MEANS, policy, epsilons=[], horizon=50, runs=2, executor=pool)
         assert pool.submit(int, "7").result(timeout=120) == 7

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import httpx
 import pytest
-from serving import ADMIN_KEY, CLIENT_KEY, Server
+from serving import ADMIN_KEY, CLIENT_KEY, NEVER, Server
 
 import acebandits as ace
 from acebandits.limits import MAX_REQUEST_BATCH, MAX_REQUEST_BYTES
@@ -22,7 +22,7 @@ ALL, FLAGS = "/v1/experiments", "/ofrep/v1/evaluate/flags"
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("served") / "shop.db") as running:
+    with Server(tmp_path_factory.mktemp("served") / "shop.db", tick=NEVER) as running:
         yield running
         assert running.log() == ""
 
@@ -86,9 +86,10 @@ def test_requests_that_share_a_commit_share_no_errors(server, create):
 
     def visit(number):
         path, unit = paths[number % 2], number % 40
-        arm = flag(server, path, targetingKey=str(unit)).json()["variant"]
-        assert server.client.post(f"{path}/rewards", json={"unit": "nobody", "reward": 1}).status_code == 404
-        return unit, arm, server.client.post(f"{path}/rewards", json={"unit": unit, "reward": 1}).json()["new"]
+        with server.with_key(CLIENT_KEY) as client:
+            arm = client.post(path.replace(ALL, FLAGS), json={"context": {"targetingKey": str(unit)}}).json()["variant"]
+            assert client.post(f"{path}/rewards", json={"unit": "nobody", "reward": 1}).status_code == 404
+            return unit, arm, client.post(f"{path}/rewards", json={"unit": unit, "reward": 1}).json()["new"]
 
     with ThreadPoolExecutor(16) as pool:
         visits = list(pool.map(visit, range(120)))

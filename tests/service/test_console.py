@@ -35,13 +35,15 @@ class Console:
         loads = control.tag_name != "summary"
         control.send_keys(Keys.ENTER)
         if loads:
-            WebDriverWait(self.browser, 120, 0.05, [Exception]).until(staleness_of(control))
+            wait = WebDriverWait(self.browser, 120, 0.05, [Exception])
+            wait.until(staleness_of(control))
+            wait.until(lambda browser: browser.execute_script("return document.readyState") == "complete")
         assert self.browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
         assert not self.find("main i, script, img:not([src^='data:'])")
 
 
 def test_from_an_empty_database_to_a_rolled_out_winner(tmp_path):
-    with serving.Server(tmp_path / "shop.db") as server, serving.browser() as browser:
+    with serving.Server(tmp_path / "shop.db", tick=serving.NEVER) as server, serving.browser() as browser:
         serving.set_width(browser, 360)
         browser.get(server.url)
         console = Console(browser)

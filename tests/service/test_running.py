@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from serving import Server
+from serving import CLIENT_KEY, NEVER, Server
 
 import acebandits as ace
 from acebandits.service.console.sessions import is_valid, new_pass
@@ -70,10 +70,10 @@ def test_nothing_acknowledged_is_lost_when_the_server_is_killed(database):
     shown, rewarded, enough, units = {}, set(), threading.Event(), itertools.count()
 
     def visit(server):
-        with suppress(httpx.TransportError):
+        with suppress(httpx.TransportError), server.with_key(CLIENT_KEY) as client:
             for unit in units:
-                shown[unit] = server.client.post(f"{PATH}/decisions", json={"unit": unit}).json()["arm"]
-                assert server.client.post(f"{PATH}/rewards", json={"unit": unit, "reward": 1}).json() == {"new": 1}
+                shown[unit] = client.post(f"{PATH}/decisions", json={"unit": unit}).json()["arm"]
+                assert client.post(f"{PATH}/rewards", json={"unit": unit, "reward": 1}).json() == {"new": 1}
                 rewarded.add(unit)
                 if len(rewarded) > 60:
                     enough.set()
@@ -92,7 +92,10 @@ def test_nothing_acknowledged_is_lost_when_the_server_is_killed(database):
 
 def test_it_answers_503_while_the_database_fails_and_drains_on_sigterm(tmp_path):
     ace.Experiment.create(database := tmp_path / "shop.db", arms=["a", "b"]).close()
-    with Server(database, keys={}) as server, closing(sqlite3.connect(database, isolation_level=None)) as other:
+    with (
+        Server(database, keys={}, tick=NEVER) as server,
+        closing(sqlite3.connect(database, timeout=120, isolation_level=None)) as other,
+    ):
         keys = dict(line.split("=") for line in (tmp_path / "shop.db.keys").read_text().split())
         client, visitor = server.with_key(keys[CLIENT]), {"unit": "visitor-17"}
         for old, new, status in (("acebandits_", "away_", 503), ("away_", "acebandits_", 200)):
@@ -115,7 +118,10 @@ def test_it_answers_503_while_the_database_fails_and_drains_on_sigterm(tmp_path)
             connection.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
             assert connection.recv(1000).startswith(b"HTTP/1.1 100")
             os.killpg(server.process.pid, signal.SIGTERM)
-            time.sleep(0.3)
+            with suppress(ConnectionError):  # It has begun to drain once it takes no new connection.
+                while True:
+                    socket.create_connection(("127.0.0.1", server.port), timeout=120).close()
+                    time.sleep(0.02)
             connection.sendall(b"{}")
             assert connection.recv(12) == b"HTTP/1.1 200"
         assert server.process.wait(120) == 0

@@ -1,12 +1,11 @@
-import _thread
 import json
 import math
-import threading
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
+from interrupting import ctrl_c_once, is_in
 from numpy.testing import assert_allclose
 
 import acebandits as ace
@@ -243,8 +242,7 @@ def test_the_memory_limit_holds_where_the_forecast_misses(monkeypatch):
 
 def test_ctrl_c_stops_a_job_of_many_minutes():
     ace.exact([0.6, 0.4], "beta-thompson", horizon=2)
-    threading.Timer(0.3, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once(lambda: is_in("_solved", "call")):
         ace.exact([0.6, 0.4], "beta-thompson", horizon=400, budget=1e12)
 
 

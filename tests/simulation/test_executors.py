@@ -3,7 +3,6 @@ import pickle
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -78,21 +77,21 @@ def test_ctrl_c_ends_endless_runs_in_other_processes(tmp_path):
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 import acebandits as ace
+from acebandits.simulation.parallel import progress, workers
 
-class Pool(ProcessPoolExecutor):
-    def submit(self, *arguments):
-        print("sent", flush=True)
-        return super().submit(*arguments)
+def telling(*arguments, play=workers.play_runs):
+    print("playing", flush=True)
+    return play(*arguments)
 
-with Pool(1, get_context("fork")) as pool:
+workers.play_runs, progress._LONG_SECONDS = telling, float("inf")
+with ProcessPoolExecutor(1, get_context("fork")) as pool:
     ace.simulate([0.5, 0.5], "ucb1", horizon=1e12, leaps=False, executor=pool)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment, start_new_session=True, **pipes) as child:
         try:
-            child.stdout.readline()
-            time.sleep(0.5)
+            assert child.stdout.readline() == "playing\n"
             child.send_signal(signal.SIGINT)  # The worker gets no signal.
             assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:

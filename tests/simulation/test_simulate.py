@@ -1,14 +1,12 @@
-import logging
 import math
 import os
-import signal
-import threading
 
 import numpy as np
 import pytest
 from checks import assert_agrees, oracle
 from hypothesis import given
 from hypothesis import strategies as st
+from interrupting import awaits_a_run, ctrl_c_once
 
 import acebandits as ace
 from acebandits.simulation.parallel import chunks
@@ -176,13 +174,7 @@ def test_a_result_too_large_for_memory_is_refused():
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_long_job_says_so_and_ctrl_c_stops_it(caplog):
-    class Interrupt(logging.Filter):
-        def filter(self, record):
-            if "will take" in record.getMessage():
-                threading.Timer(0.2, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
-            return True
-
-    with caplog.filtering(Interrupt()), pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once(awaits_a_run):
         ace.simulate([0.6, 0.4], "ucb1", horizon=1e12, leaps=False)
     assert "To shorten it, leave out `leaps=False`, ask for fewer runs" in caplog.text
 
