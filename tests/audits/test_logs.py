@@ -261,6 +261,11 @@ def test_the_columns_of_each_arm_are_found_however_they_are_typed(saved, prefix)
     )
 
 
+def test_an_arms_name_does_not_make_its_probabilities_an_unused_metric(saved):
+    log = {"arm": ["A", "one-click"], "reward": [0, 1], "probability:A": 0.5, "probability:one-click": 0.5}
+    assert "did not use" not in ace.audit(saved(log)).columns
+
+
 def test_a_header_may_be_in_another_case_than_its_arms(saved):
     frame = simulated([[0.5, 0.5], [0.7, 0.3]], [0.3, 0.4], each=200)
     expected = ace.audit(saved(frame)).to_dict()

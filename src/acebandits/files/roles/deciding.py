@@ -91,7 +91,8 @@ def read_roles(
             "or add a column of visitors.",
             FileError,
         )
-    unused = [c for c in columns.spare if column_key(c) in names.METRICS["successes"] or names.ends_in_successes(c)]
+    spare = [c for c in columns.spare if not c.lower().startswith((names.ARM_PREFIX, names.CONTEXT_PREFIX))]
+    unused = [c for c in spare if column_key(c) in names.METRICS["successes"] or names.ends_in_successes(c)]
     remarks = [f"did not use {', '.join(map(repr, unused))}"] if unused and not figures else []
     if arm and not layout.is_log and not options.get("name_column"):
         arms, codes = table.labels(arm, blank=True)
