@@ -91,3 +91,7 @@ def test_a_fingerprint_follows_the_constants_of_helpers():
         return lambda: helper()
 
     assert fingerprint(with_constant(1)) == fingerprint(with_constant(1)) != fingerprint(with_constant(2))
+
+
+def test_a_fingerprint_takes_a_cython_function():
+    assert fingerprint(np.random.normal) != fingerprint(np.random.beta)

@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -160,6 +161,20 @@ def test_unannotated_state_is_an_array_however_it_is_indexed():
             self.last = seen.pulls[int(self.last)]
 
     assert [state_of(Shifted())[name].kind for name in ("sliced", "offset", "last")] == [ace.Floats, ace.Floats, float]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="earlier versions evaluate annotations at once")
+def test_annotations_may_name_what_only_type_checkers_import():
+    class Typed(ace.Policy):
+        compile = False
+
+        def __init__(self, weight: Real = 1.0):  # noqa: F821
+            self.weight = weight
+
+        def distribution(self, seen, out: Array):  # noqa: F821
+            out[:] = self.weight
+
+    assert ace.probabilities(Typed(), [0, 0], [0, 0]).tolist() == [0.5, 0.5]
 
 
 def test_no_policy_passes_for_a_built_in_one():

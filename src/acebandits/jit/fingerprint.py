@@ -2,7 +2,6 @@
 
 import builtins
 import hashlib
-import inspect
 import sys
 import sysconfig
 from collections import deque
@@ -14,6 +13,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
+
+from acebandits.jit.introspection import is_extension_type, own_annotations
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", "pandas", "scipy"}
 _STANDARD_FOLDER = sysconfig.get_path("stdlib")
@@ -75,7 +76,7 @@ def _is_library(subject: Any) -> bool:
         return True
     if package == "builtins" and not isinstance(subject, ModuleType):
         # A class that `exec` made claims this module too, but can be changed, as a built-in one cannot.
-        mutable = isinstance(subject, type) and not subject.__flags__ & 1 << 8
+        mutable = isinstance(subject, type) and not is_extension_type(subject)
         return not (mutable or isinstance(subject, FunctionType)) or hasattr(builtins, subject.__name__)
     if package in sys.stdlib_module_names and package != "__main__":  # A user's file may be so named too.
         file = getattr(sys.modules.get(package), "__file__", None) or ""
@@ -122,7 +123,7 @@ def _contents(value: Any, names: tuple[str, ...]) -> list[Any]:
         return [value.__code__, value.__defaults__, value.__kwdefaults__, inlined, *cells, *used]
     if isinstance(value, type):
         members = sorted(pair for pair in vars(value).items() if _is_written(value, pair[0]))
-        return [*members, value.__bases__, *inspect.get_annotations(value)]
+        return [*members, value.__bases__, *own_annotations(value)]
     if isinstance(value, ModuleType):
         return _named(vars(value), names)
     if isinstance(value, CodeType):

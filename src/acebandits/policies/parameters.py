@@ -1,7 +1,6 @@
 """A policy's parameters: which it has, their types, and their text."""
 
 import dataclasses
-import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 
 from acebandits.errors import finite_number, require, suggestion, whole_number
 from acebandits.jit.fingerprint import is_ours
+from acebandits.jit.introspection import signature_of
 from acebandits.policies.settings import Horizon, Setting
 
 Made = TypeVar("Made")
@@ -77,7 +77,7 @@ def _declared(policy_class: Any) -> dict[str, dataclasses.Field[Any]]:
 
 def arguments(policy_class: type) -> dict[str, Any]:
     """The default of each parameter. With an `__init__` of its own: its arguments, and what a setting fills in."""
-    listed = inspect.signature(policy_class).parameters.values()
+    listed = signature_of(policy_class).parameters.values()
     named = {p.name: p.default for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     fields = dataclasses.fields(policy_class) if hasattr(policy_class, "suited_to") else ()
     kept = (spec.name for spec in fields if spec.name in named or (spec.init and spec.default is None))
@@ -86,7 +86,7 @@ def arguments(policy_class: type) -> dict[str, Any]:
 
 def made(policy_class: type[Made], values: dict[str, Any]) -> Made:
     """An object from values for its `arguments`."""
-    taken = inspect.signature(policy_class).parameters
+    taken = signature_of(policy_class).parameters
     policy: Any = policy_class(**{key: value for key, value in values.items() if key in taken})
     rest = {key: value for key, value in values.items() if key not in taken and value is not None}
     return cast(Made, policy.replaced(**rest) if rest else policy)

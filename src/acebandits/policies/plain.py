@@ -1,6 +1,5 @@
 """An object that subclasses nothing, as a policy."""
 
-import inspect
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from acebandits.errors import InputError, require
 from acebandits.jit.arrays import Floats
 from acebandits.jit.fingerprint import is_users
+from acebandits.jit.introspection import signature_of
 from acebandits.policies.history import History
 from acebandits.policies.parameters import text_form
 from acebandits.policies.policy import Policy
@@ -75,7 +75,7 @@ def wrapped(plain: Any) -> Policy:
     policy = (
         _GivingProbabilities(plain=plain, draws_at_random=getattr(plain, "draws_at_random", False))
         if "probabilities" in has
-        else _Drawing(plain=plain, takes_rng=bool(inspect.signature(plain.choose).parameters))
+        else _Drawing(plain=plain, takes_rng=bool(signature_of(plain.choose).parameters))
     )
     vars(policy)["name"] = name
     return policy

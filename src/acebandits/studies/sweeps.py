@@ -1,6 +1,5 @@
 """`sweep`: the same comparison at each value of a parameter."""
 
-import inspect
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -13,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from acebandits.errors import listed, prefixed, require, suggestion
+from acebandits.jit.introspection import signature_of
 from acebandits.limits import MAX_BANDITS
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.parameters import arguments, chooses_model, made
@@ -61,7 +61,7 @@ def sweep(
     check_count(math.prod(map(len, grid.values())), "points", len(chosen))
     labels = [str(each) for each in chosen]
     require(len(set(labels)) == len(labels), "a policy is listed twice; list each once, or give labels in a mapping.")
-    of_bandit = [name for name in over if callable(bandit) and name in inspect.signature(bandit).parameters]
+    of_bandit = [name for name in over if callable(bandit) and name in signature_of(bandit).parameters]
     of_world = [name for name in over if name in of_bandit or name in _OPTIONS]
     known = [*of_world, *_OPTIONS, *(name for each in chosen for name in _parameters(each.policy))]
     for name in over:
@@ -160,6 +160,6 @@ def _built(bandit: Any, values: Point) -> Any:
     if not values:
         return bandit
     function = partial(bandit, **values)
-    open_arguments = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+    open_arguments = [p for p in signature_of(function).parameters.values() if p.default is p.empty]
     draws = any(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in open_arguments)
     return function if draws else function()

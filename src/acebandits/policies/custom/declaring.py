@@ -1,7 +1,6 @@
 """Turning the class that a user wrote into a policy: its fields, and which of its parents' claims still hold."""
 
 import dataclasses
-import inspect
 import sys
 from collections.abc import Sequence
 from copy import copy, deepcopy
@@ -13,12 +12,10 @@ import numpy as np
 from acebandits.errors import require
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.fingerprint import names_used
+from acebandits.jit.introspection import own_annotations
 from acebandits.policies.custom.outline import Unshaped, function_in, members, our_classes
 from acebandits.policies.naming import custom_name
 from acebandits.policies.parameters import FORGETTING, annotations, chooses_model
-
-if sys.version_info >= (3, 14):
-    import annotationlib
 
 _PROMISES = {"monotone", "strides", "compile", "draws_at_random", "uses_pending"}
 _PROOFS = ("finiteness", "remaining_bad_rounds")  # Optional methods, which no class of ours has.
@@ -45,7 +42,7 @@ def _check_names(cls: Any) -> None:
     """It may override its parent's hooks, but not its private methods, nor its working fields."""
     parent, ours = our_classes(cls)[0], members(our_classes(cls))
     working = {spec.name for spec in dataclasses.fields(parent) if not spec.init}
-    for name in {*members([cls]), *_annotations(cls)} & ours.keys():
+    for name in {*members([cls]), *own_annotations(cls)} & ours.keys():
         member, method = vars(cls).get(name), function_in(ours[name])
         if method:
             clash = name[0] == "_" or function_in(member) is None
@@ -55,15 +52,9 @@ def _check_names(cls: Any) -> None:
         require(not clash, f"{cls.__name__} defines {name}, a name that {parent.__name__} needs for itself; rename it.")
 
 
-def _annotations(cls: type) -> dict[str, Any]:
-    if sys.version_info >= (3, 14):  # They are evaluated only now, and may name what only type checkers import.
-        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
-    return inspect.get_annotations(cls)
-
-
 def _declare_fields(cls: Any) -> None:
     """Give every parameter and piece of state a type that needs no module to resolve, and make a dataclass."""
-    ours, declared = members(our_classes(cls)), _annotations(cls)
+    ours, declared = members(our_classes(cls)), own_annotations(cls)
     earlier = {name: kind for base in cls.__bases__[::-1] for name, kind in annotations(base).items()}
     taken = _forgetting_names_in_use(cls)
     earlier = {name: kind for name, kind in earlier.items() if name not in taken}
@@ -100,7 +91,7 @@ def _declare_fields(cls: Any) -> None:
 
 def _forgetting_names_in_use(cls: Any) -> set[str]:
     """A class that declares or mentions `half_life` or `last` has its own meaning for it, and does not get ours."""
-    used = set(_annotations(cls))
+    used = set(own_annotations(cls))
     for base in (base for base in cls.__mro__ if base is cls or not hasattr(base, "suited_to")):
         for name, member in vars(base).items():
             function = function_in(member)

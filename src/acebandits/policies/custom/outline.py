@@ -1,7 +1,6 @@
 """What a user's class overrides and holds, and the mistakes that show without running it."""
 
 import dataclasses
-import inspect
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 from acebandits.errors import InputError, require
 from acebandits.jit.fingerprint import is_ours, module_name
 from acebandits.jit.generators import GENERATOR
+from acebandits.jit.introspection import signature_of
 from acebandits.jit.structs import Struct, StructType
 from acebandits.policies.custom.validation import POSTERIORS, Validated
 from acebandits.policies.history import History
@@ -126,7 +126,7 @@ class Outline:
         for name in hooks:
             wanted = ["self", *self.signature(name)[0]]
             try:
-                inspect.signature(getattr(policy, name)).bind(*wanted[1:])
+                signature_of(getattr(policy, name)).bind(*wanted[1:])
             except TypeError:
                 advice = f"write {name}({', '.join(wanted)})"
                 raise InputError(f"{policy.name}'s {name} has the wrong arguments; {advice}.") from None
@@ -139,7 +139,7 @@ class Outline:
             require("posterior" not in hooks, f"{policy.name}'s parent never calls posterior; {advice}.")
         for name, member in self.inherited.items():
             if name not in {*self.written, *excused} and runs_compiled(member) and _is_abstract(member):
-                listed = ", ".join(inspect.signature(member).parameters)
+                listed = ", ".join(signature_of(member).parameters)
                 raise InputError(f"{policy.name} has no {name} method; write {name}({listed}).")
 
     def check_assigned(self, names: Iterable[str]) -> None:
