@@ -100,7 +100,7 @@ def test_conversions_name_the_winner_while_zeros_are_outstanding(share_late):
     assert 0 < found.arms[1].lift.low < 0.006 < found.arms[1].lift.high
     complete = status(clicks([50_000] * 2, sums), "ab", epsilon=0.001).arms[1].lift
     assert astuple(found.arms[1].lift)[-3:] == pytest.approx(astuple(complete)[-3:])  # The relative lift is as sharp.
-    assert "if no arm has a hidden delay" in wording.verdict(found)
+    assert "counting rewards that have not come as 0" in wording.verdict(found)
     if share_late == 1:
         assert (found.arms[0].mean, found.arms[1].lift.relative) == pytest.approx((0.03, 0.2))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from acebandits.audits import cautions, costs
-from acebandits.audits.delays import without_young_decisions
+from acebandits.audits.delays import allow_for_delays
 from acebandits.audits.doubly_robust import arm_values
 from acebandits.audits.findings import Findings, Trajectory
 from acebandits.audits.logs import Log, as_read
@@ -18,6 +18,7 @@ from acebandits.audits.target import TargetValue, expected_shares, target_probab
 from acebandits.audits.totals import Totals
 from acebandits.audits.units import by_unit
 from acebandits.inference import evidence, movement, ranking, sequences, silence
+from acebandits.inference.delays import Lags
 from acebandits.inference.segments import disagreement, segments
 from acebandits.inference.sequences import Differences
 from acebandits.inference.sequential import Planned, SequentialTest
@@ -27,7 +28,7 @@ from acebandits.limits import MAX_PAIRED_ARMS
 
 def judge_log(log: Log, options: AuditOptions) -> Findings:
     shares = target_probabilities(options.target, log.names) if log.target is None else None
-    log, on_delays, is_too_short = without_young_decisions(log)
+    log, (lags, on_delays, is_too_short) = allow_for_delays(log)
     log, on_units = by_unit(log)
     split = check_split(log)
     is_sound = (split is None or split.consistent) and not is_too_short
@@ -35,12 +36,14 @@ def judge_log(log: Log, options: AuditOptions) -> Findings:
     is_steered = steering in ("with overlap", "without overlap")
     # Plain means would compare different visitors, so the arms are judged as if each were shown to everyone.
     weighted = with_one_probability(log) if is_steered else log
-    tally = tally_log(weighted, check_split(weighted) if is_steered else split)
+    tally = tally_log(weighted, check_split(weighted) if is_steered else split, lags)
     # Without overlap, a change in who sees an arm would pass for a change in the arm.
     basis = tally._replace(trend=movement.NO_TREND) if steering == "without overlap" else tally
     whole = replace(options, steady=False) if is_steered or is_too_short else options
     # One probability a row says too little about rarely pulled arms to bound their cost under drift.
-    status, compared = _compare(log, basis, whole, is_sound, costs_need_steady=not (log.is_complete or is_steered))
+    status, compared = _compare(
+        log, basis, whole, is_sound, lags, costs_need_steady=not (log.is_complete or is_steered)
+    )
     if steering == "without overlap":
         values, variances = arm_values(log)
         present = movement.Present(np.arange(len(values)), values, np.diag(variances))
@@ -54,14 +57,17 @@ def judge_log(log: Log, options: AuditOptions) -> Findings:
             rounds, gap = costs.bad_rounds(log, compared, epsilons)
     value = target_value(log, shares, split, options.confidence)
     # Without zeros, its estimates would take every visitor to have converted.
-    if is_too_short or (status.zeros_unsent and status.conversions):
-        refusal = "too many conversions are still to come" if is_too_short else "it holds no reward of 0"
-        value = TargetValue(value.probabilities, refusal=refusal, by_row=value.by_row)
+    if is_too_short or status.slow_arms or status.zeros_unsent:
+        if is_too_short or (status.zeros_unsent and status.conversions):
+            value = TargetValue(value.probabilities, by_row=value.by_row)
+        refusal = "its blanks may be zeros" if status.zeros_unsent else "too many conversions are still to come"
+        value = replace(value, low=None, high=None, doubly_robust_low=None, doubly_robust_high=None, refusal=refusal)
     warnings = on_delays + cautions.ON_STEERING[steering] + cautions.on_log(log, split, status) + on_units
     trajectory = Trajectory(tally.pulls, gap, tally.trend)
     found = Findings(log.name, log.reward_range, status, split, regret, rounds, value, warnings, trajectory, is_sound)
     parts = log.by_segment() if is_sound else ()
-    return _by_segment(found, {name: tally_log(part, check_split(part), False) for name, part in parts}, options)
+    tallies = {name: tally_log(part, check_split(part), lags, with_trend=False) for name, part in parts}
+    return _by_segment(found, tallies, options, lags)
 
 
 def judge_totals(totals: Totals, options: AuditOptions) -> Findings:
@@ -75,7 +81,7 @@ def judge_totals(totals: Totals, options: AuditOptions) -> Findings:
     if totals.period is None and is_sound:
         options = replace(options, steady=True)
         tally = tally._replace(fixed_split=pulls / pulls.sum() if split.consistent else None)
-    status, compared = _compare(totals, tally, options, is_sound, costs_need_steady=False)
+    status, compared = _compare(totals, tally, options, is_sound, None, costs_need_steady=False)
     regret = None if compared is None else costs.regret_of_pulls(pulls, compared, totals.reward_range)
     value, trajectory = (
         TargetValue({}, refusal="totals have no probabilities"),
@@ -90,7 +96,13 @@ def judge_totals(totals: Totals, options: AuditOptions) -> Findings:
 
 
 def _compare(
-    source: Log | Totals, tally: Tally, options: AuditOptions, is_sound: bool, *, costs_need_steady: bool
+    source: Log | Totals,
+    tally: Tally,
+    options: AuditOptions,
+    is_sound: bool,
+    lags: Lags | None,
+    *,
+    costs_need_steady: bool,
 ) -> tuple[Status, Differences | None]:
     """The status, and the differences from which to bound costs, if that can be done."""
     totals, count, (floor, ceiling) = tally.evidence, len(source.names), source.reward_range
@@ -108,8 +120,9 @@ def _compare(
         confidence=options.confidence,
         steady=steady,
         planned=plan,
+        lags=lags,
     )
-    status = movement.allow_for(status, tally.trend, ceiling - floor)
+    status = movement.allow_for(status, lags.settled(tally.trend) if lags else tally.trend, ceiling - floor)
     if not is_sound and not steady:
         return replace(status, leader=None, arms=tuple(replace(arm, chance_best=None) for arm in status.arms)), None
     if status.moving:
@@ -117,11 +130,13 @@ def _compare(
     if costs_need_steady and not steady and count <= MAX_PAIRED_ARMS:
         test = SequentialTest(count, (status.epsilon or 0.0) / (ceiling - floor), plan, options.confidence)
         belief = ranking.posterior(silence.as_zeros(totals) if status.silence_is_zero else totals, tally.periods)
-        compared = ranking.allow_for_drift(sequences.differences(totals, test, True, floor=floor), belief)
+        compared = ranking.allow_for_drift(sequences.differences(totals, test, True, floor=floor, lags=lags), belief)
     return status, compared
 
 
-def _by_segment(found: Findings, tallies: Mapping[str, Tally], options: AuditOptions) -> Findings:
+def _by_segment(
+    found: Findings, tallies: Mapping[str, Tally], options: AuditOptions, lags: Lags | None = None
+) -> Findings:
     """With its segments, and cautions on them. Their checks of the split share one rate of false alarms."""
     parts = segments(
         found.status,
@@ -129,6 +144,7 @@ def _by_segment(found: Findings, tallies: Mapping[str, Tally], options: AuditOpt
         {name: tally.periods for name, tally in tallies.items()},
         reward_range=found.reward_range,
         steady=options.steady or None,
+        lags=lags,
     )
     failed = {name: t.split.p_value or 0 for name, t in tallies.items() if t.split and not t.split.consistent}
     unsound = [name for name, p_value in failed.items() if p_value < FALSE_ALARM_RATE / len(tallies)]

@@ -75,7 +75,10 @@ def _times(roles: Roles) -> tuple[Array | None, str]:
     if not (of_decisions and of_rewards):
         return None, ""
     start, end = of_decisions[0], (meant_by(metric, of_rewards) or of_rewards)[0]
-    has_reward = np.abs(table.numbers(metric, blank=True)) > 0
+    rewards = table.numbers(metric, blank=True)
+    has_reward = np.abs(rewards) > 0
+    if end == "reward_time":  # In our own exports, a 0 with a time was sent, and is final.
+        has_reward = ~np.isnan(rewards)
     decided, converted = table.times(start), table.keep(has_reward).times(end)
     if decided is None or converted is None:
         return None, f"did not look for late conversions, as {start!r} and {end!r} do not both hold times"

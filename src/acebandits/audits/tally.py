@@ -8,6 +8,7 @@ from acebandits.audits.logs import Log
 from acebandits.audits.split import FALSE_ALARM_RATE, SplitCheck
 from acebandits.inference import evidence, movement, silence
 from acebandits.inference.betting import ratio
+from acebandits.inference.delays import Lags
 from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array
 from acebandits.limits import MAX_PAIRED_ARMS
@@ -25,12 +26,12 @@ class Tally(NamedTuple):
     fixed_split: Array | None  # each arm's share, if that never changed
 
 
-def tally_log(log: Log, split: SplitCheck | None, with_trend: bool = True) -> Tally:
+def tally_log(log: Log, split: SplitCheck | None, lags: Lags | None, with_trend: bool = True) -> Tally:
     totals, pulls = _evidence(log, split)
     periods, trend = None, movement.NO_TREND
     if not _is_sorted(log):
         times = _times(log.arms)
-        periods = _periods(log, totals, np.arange(len(log)) if log.is_complete else times)
+        periods = _periods(log, totals, np.arange(len(log)) if log.is_complete else times, lags)
         for part in log.stretches() if with_trend else ():
             rewards = np.nan_to_num(part.rewards)
             chosen = part.chosen if split and split.consistent else np.ones(len(rewards))
@@ -72,9 +73,9 @@ def _paired(log: Log, split: SplitCheck | None, totals: Array) -> Array:
     return np.asarray(totals[:, np.minimum(np.arange(columns), 1)] * factors)
 
 
-def _periods(log: Log, totals: Array, times: Array) -> Periods:
+def _periods(log: Log, totals: Array, times: Array, lags: Lags | None) -> Periods:
     periods = Periods(stand_alone=not log.is_complete or len(log.names) > MAX_PAIRED_ARMS)
-    blank_is_zero = silence.is_zero(totals, log.reward_range[0])
+    blank_is_zero = silence.is_zero(totals, log.reward_range[0], lags)
     for part in log.stretches() if periods.stand_alone or totals[:, 0, evidence.FORCED].any() else ():
         counts = (blank_is_zero | ~np.isnan(part.rewards)) & (periods.stand_alone | (part.chosen == 1))
         # Inverse propensity weights allow for a probability that changes within a period, as with a context.

@@ -16,18 +16,33 @@ from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array
 
 _ZEROS = -1  # Their delays are kept as if they were one more arm's.
-_LEAST_SEEN = 0.1  # The delays seen are taken to be at least this share of the true ones.
+LEAST_SEEN = 0.1  # The delays seen are taken to be at least this share of the true ones.
 _STRAGGLERS = 0.1  # Further decisions start a new batch only once they are this share of the latest.
 _SETTLING = 4  # After so many mean delays, 98% of exponential ones are over.
 # An arm is called slow if it surely lacks this share more than another, or has no conversion where so many were due.
-_NOTABLE_SHARE, _NOTABLE_CONVERSIONS = 0.01, 10
+NOTABLE_SHARE, _NOTABLE_CONVERSIONS = 0.01, 10
 
 
 class Lags(NamedTuple):
     behind: Array  # `[a, b]` is the greatest share by which arm b's conversions so far understate it beside arm a.
     is_slow: Array  # by arm
     unsettled: float  # The latest decisions, among which the lags could pass for a change in the differences.
-    zeros_come_last: bool  # Whether they are so late that most of the missing rewards must be zeros.
+    zeros_come_last: bool = False  # Whether they are so late that most of the missing rewards must be zeros.
+    zeros_unsent: bool = False  # Whether they never come.
+    zeros_are_open: bool = False  # Whether a 0 may yet become a conversion, as in a log that writes it for silence.
+
+    @classmethod
+    def level(cls, arms: int) -> Self:
+        return cls(np.broadcast_to(0.0, (arms, arms)), np.zeros(arms, dtype=bool), 0.0)
+
+    def within(self, pulls: Array, missing: Array, sums: Array, count: Array) -> Self:
+        """No more than the missing rewards leave room for. `count` is each arm's conversions."""
+        rates = ratio(sums, pulls)
+        room = ratio(ratio(missing, pulls), np.maximum.outer(rates, rates))  # if every missing reward were 1
+        # Nothing shows how late an arm's conversions are until one has come.
+        behind = np.minimum(np.maximum(self.behind, np.outer(count > 0, count == 0)), room)
+        is_silent = (sums == 0) & (count.sum() * missing > _NOTABLE_CONVERSIONS * pulls.sum())
+        return self._replace(behind=behind, is_slow=self.is_slow & (behind.max(axis=0) > NOTABLE_SHARE) | is_silent)
 
     def discounted(self, evidence: Array, periods: Periods | None) -> tuple[Array, Periods | None]:
         """The totals of so many fewer decisions that the doubt about each comparison shows in its variance."""
@@ -50,6 +65,7 @@ class _Excess(NamedTuple):
 
     least: Array
     most: Array
+    mean: Array  # Σxd/Σx of arm b
     spread: Array  # Σxd²/Σxd by arm
 
     @classmethod
@@ -59,11 +75,12 @@ class _Excess(NamedTuple):
         variance = ratio(np.maximum(ratio(squares, sums) - mean**2, 0), count)
         has_both = np.outer(count > 0, count > 0) & ~np.eye(len(count), dtype=bool)
         excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None])
-        return cls(has_both * (excess - 3 * error), has_both * np.maximum(excess + 2 * error, 0), ratio(squares, total))
+        least, most = has_both * (excess - 3 * error), has_both * np.maximum(excess + 2 * error, 0)
+        return cls(least, most, has_both * mean, ratio(squares, total))
 
     def share_seen(self, age: Array | float) -> Array:
         """No delay seen exceeds the age. If the true ones are far longer, the spread tends to half of it, or more."""
-        return np.asarray(np.maximum(1 - ratio(2 * self.spread, age), _LEAST_SEEN))
+        return np.asarray(np.maximum(1 - ratio(2 * self.spread, age), LEAST_SEEN))
 
 
 class Delays:
@@ -111,24 +128,23 @@ class Delays:
         pulls, received, sums = (evidence[:, 0, field] for field in (PULLS, RECEIVED, SUMS))
         if not (received < pulls).any():
             return None
-        count, rates, age = converted(evidence[:, 0]), ratio(sums, pulls), np.minimum.outer(ages, ages)
+        count, age = converted(evidence[:, 0]), np.minimum.outer(ages, ages)
         total, squares = _columns(self._in_decisions, len(pulls), 2)
         excess = _Excess.of(count, sums, total, squares)
-        later = excess.most / excess.share_seen(age)
+        # The latest batch is dated by its middle, so that no delay seen is longer than this.
+        share_seen = excess.share_seen(age - (self._last - self._before) / 2)
+        # Until conversions tail off, half the rate looks just like twice the delay, so equal delays do not cancel.
+        later = np.maximum(excess.most, excess.mean * (LEAST_SEEN / share_seen) ** 2) / share_seen
         surely_behind, behind, unsettled = ratio(excess.least, age), ratio(later, age), _SETTLING * later.max()
         if any(row[1] for row in self._in_minutes.values()):
             least, most, has_settled = self._lacking_in_latest_batch(count, sums, now)
             surely_behind, behind = np.maximum(surely_behind, least), behind + most
             unsettled = max(unsettled, 0 if has_settled else pulls.sum() - self._before)
-        # Nothing shows how late an arm's conversions are until one has come.
-        behind = np.maximum(behind, np.outer(count > 0, count == 0))
-        room = ratio(ratio(pulls - received, pulls), np.maximum.outer(rates, rates))  # if every missing reward were 1
-        is_later = np.minimum(surely_behind, room) > _NOTABLE_SHARE
-        is_silent = (sums == 0) & (count.sum() * (pulls - received) > _NOTABLE_CONVERSIONS * pulls.sum())
         # By Little's law again, the mean delay of zeros is about the number of them that are outstanding.
         of_zeros = ratio(self._in_decisions.get(_ZEROS, (0.0,))[0], received.sum() - count.sum())
         come_last = of_zeros > max(2 * ratio(total.sum(), sums.sum()), (pulls - received).sum() / 2)
-        return Lags(np.minimum(behind, room), is_later.any(axis=0) | is_silent, float(unsettled), bool(come_last))
+        found = Lags(behind, surely_behind.max(axis=0) > NOTABLE_SHARE, float(unsettled), bool(come_last))
+        return found.within(pulls, pulls - received, sums, count)
 
     def _lacking_in_latest_batch(self, count: Array, sums: Array, now: float) -> tuple[Array, Array, bool]:
         """The least and the greatest share that this batch adds to `Lags.behind`, and whether its arms are level."""
@@ -142,8 +158,8 @@ class Delays:
         if self._first_length or not self._before:
             share_seen = excess.share_seen(max(minutes, self._first_length))
             lacking = ratio(excess.most, minutes + self._first_length) / share_seen
-            most = np.maximum(most, ratio(timed, sums)[:, None] * np.where(share_seen == _LEAST_SEEN, 1.0, lacking))
-        return least, most, bool(least.max() <= _NOTABLE_SHARE)
+            most = np.maximum(most, ratio(timed, sums)[:, None] * np.where(share_seen == LEAST_SEEN, 1.0, lacking))
+        return least, most, bool(least.max() <= NOTABLE_SHARE)
 
     def _minutes(self, now: float) -> float:
         """Whole ones, so that the time that a program takes to send its rewards is no delay."""

@@ -30,7 +30,7 @@ class Differences(NamedTuple):
 
     @property
     def equal_delays(self) -> Array:
-        """Whether `low` assumes that neither arm has a hidden delay."""
+        """Whether `low` is of the rewards so far, and so holds in the end only if the arms' delays are as seen."""
         return self.arrived < 1
 
     @property
@@ -154,13 +154,16 @@ def _compared(evidence: Array, test: SequentialTest, steady: bool, floor: float,
 
     cells = evidence[..., :1, :] if steady else evidence[..., 1:, :]
     mean, low = ratio(cells[..., SUMS], cells[..., RECEIVED], np.nan), lower_limits(evidence)
+    to_come: Array | float = 0.0
+    if lags and floor == 0:
+        rates = ratio(cells[..., SUMS], cells[..., PULLS])
+        to_come = lags.behind * np.maximum(rates, rates.swapaxes(-1, -2))
+        if lags.zeros_are_open:
+            low = np.maximum(low - to_come, -1)
     if floor == 0 and (evidence[..., 0, RECEIVED] < evidence[..., 0, PULLS]).any():
-        rates, so_far = ratio(cells[..., SUMS], cells[..., PULLS]), lower_limits(silence.as_zeros(evidence))
-        if lags:
-            so_far -= lags.behind * np.maximum(rates, rates.swapaxes(-1, -2))
         least = silence.least_arrived(cells)
-        by_conversions = in_full(so_far, least)
-        is_sharper = silence.is_even(evidence, cells) & (by_conversions > low + 1e-12)
+        by_conversions = in_full(lower_limits(silence.as_zeros(evidence)) - to_come, least)
+        is_sharper = silence.is_even(evidence, cells, lags) & (by_conversions > low + 1e-12)
         low, arrived = np.where(is_sharper, by_conversions, low), np.where(is_sharper, least, 1.0)
         mean = np.where(silence.is_zero(evidence, floor, lags)[..., None, None], _filled_mean(cells, 0), mean)
     return Differences(mean - mean.swapaxes(-1, -2), low, assumed, arrived)

@@ -13,6 +13,8 @@ from acebandits.jit.arrays import Array
 
 # Totals do not count zeros. Revenue that includes them has E[x]²/E[x²] under this, and orders alone seldom have.
 SPARSE = 1 / 8
+_STRAY_ZEROS = 0.1  # Refunds and free orders may bring this share of zeros where none are meant to be sent.
+_STRAY_SILENCE = 0.05
 GREATEST_Z = 3.0  # Arms whose shares of silence differ by more are taken to have different delays.
 
 
@@ -23,27 +25,36 @@ def as_zeros(evidence: Array) -> Array:
     return filled
 
 
-def zeros_are_unsent(evidence: Array) -> Array:
+def skips_zeros(zeros: int, received: float, answered: int) -> bool:
+    """Whether silence stands for 0: hardly any 0 was sent, though many decisions were passed over.
+
+    `answered` counts the decisions up to the last that has a reward.
+    """
+    passed_over = answered - received
+    return bool(zeros < _STRAY_ZEROS * min(received, passed_over) and passed_over > _STRAY_SILENCE * answered)
+
+
+def zeros_are_unsent(evidence: Array, lags: Lags | None = None) -> Array:
     """Whether an experiment has evidently been told only of conversions or orders."""
     whole = evidence[..., 0, :].sum(axis=-2)
     pulls, received = whole[..., PULLS], whole[..., RECEIVED]
     only_ones = (whole[..., SUMS] > received - 0.5) & (received > 0) & (received < pulls)
     # A few rewards may be slow scores instead. Silence as 0 ranks those rightly too, but a mean would misrank orders.
     only_orders = _is_dense(whole) & (received < pulls / 4)
-    return np.asarray(np.where(are_conversions(evidence), only_ones, only_orders))
+    return np.asarray(np.where(are_conversions(evidence), only_ones, only_orders) | bool(lags and lags.zeros_unsent))
 
 
 def is_zero(evidence: Array, floor: float, lags: Lags | None = None) -> Array:
     """Whether estimates should count silence as 0, because zeros evidently come last or never."""
-    return np.asarray((floor == 0) & (zeros_are_unsent(evidence) | bool(lags and lags.zeros_come_last)))
+    return np.asarray((floor == 0) & (zeros_are_unsent(evidence, lags) | bool(lags and lags.zeros_come_last)))
 
 
-def is_even(evidence: Array, cells: Array) -> Array:
+def is_even(evidence: Array, cells: Array, lags: Lags | None) -> Array:
     """`[..., a, b]` says whether the missing rewards of two arms look like zeros that are equally late.
 
     `cells[..., a, b]` are arm a's totals in its comparison with b.
     """
-    are_unsent = zeros_are_unsent(evidence)[..., None, None]
+    are_unsent = zeros_are_unsent(evidence, lags)[..., None, None]
     if are_unsent.all():
         return are_unsent
     missing, others = cells[..., PULLS] - cells[..., RECEIVED], cells[..., PULLS] - converted(cells)

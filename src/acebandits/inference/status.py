@@ -62,7 +62,7 @@ class Status:
     epsilon: float | None
     certain_arm: str | None  # an arm that is certainly within epsilon of the best
     assumes_steady_rates: bool  # whether the shortfalls, the policy gap and the certain arm do
-    assumes_equal_delays: bool  # whether comparisons take it that no arm has a hidden delay
+    assumes_equal_delays: bool  # whether comparisons are of the rewards so far, and allow only for the delays seen
     slow_arms: tuple[str, ...]  # those whose conversions come later than another's, or have not come at all
     zeros_unsent: bool  # whether only conversions or orders seem to be reported
     silence_is_zero: bool  # whether estimates count a missing reward as 0, since zeros come last or never
@@ -105,7 +105,8 @@ def status_and_differences(
     conversions = (floor, scale) == (0, 1) and bool(are_conversions(evidence))
 
     # What the estimates make of silence.
-    zeros_unsent, silence_is_zero = bool(silence.is_zero(evidence, floor)), bool(silence.is_zero(evidence, floor, lags))
+    silence_is_zero = bool(silence.is_zero(evidence, floor, lags))
+    zeros_unsent = silence_is_zero and bool(silence.zeros_are_unsent(evidence, lags))
     counted = silence.as_zeros(evidence) if silence_is_zero else evidence
     if silence_is_zero and trend is not None:
         periods = trend._replace(stand_alone=True) if np.triu(unpaired(evidence), 1).any() else None
@@ -153,7 +154,7 @@ def status_and_differences(
         epsilon=epsilon,
         certain_arm=None if certain is None else names[certain],
         assumes_steady_rates=bool(compared.steady[np.ix_(contenders, contenders)].any()),
-        assumes_equal_delays=bool(compared.equal_delays.any()),
+        assumes_equal_delays=bool(compared.equal_delays.any() or (lags and lags.zeros_are_open)),
         slow_arms=tuple(compress(names, lags.is_slow)) if lags else (),
         zeros_unsent=zeros_unsent,
         silence_is_zero=silence_is_zero,

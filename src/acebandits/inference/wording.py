@@ -4,7 +4,6 @@ from acebandits.inference.status import ArmStatus, Lift, Status
 from acebandits.reporting.blocks import Table
 from acebandits.reporting.formats import chance, listed, number, percent, span
 
-_NO_HIDDEN_DELAY = "no arm has a hidden delay"
 _MOST_NAMED = 3
 _GREATEST_SHOWN = 100  # An upper limit of +10,000% is as good as none.
 
@@ -76,9 +75,10 @@ def _on_leader(status: Status) -> str:
 
 
 def _confidence(status: Status) -> str:
-    assumed = {"rates are steady": status.assumes_steady_rates, _NO_HIDDEN_DELAY: status.assumes_equal_delays}
-    conditions = " and ".join(words for words, is_assumed in assumed.items() if is_assumed)
-    return f"With {percent(status.confidence, 6)} confidence{f' if {conditions}' if conditions else ''},"
+    """No data can rule out rewards that come later than any so far, so the claim is about those that have come."""
+    condition = " if rates are steady" if status.assumes_steady_rates else ""
+    counting = " counting rewards that have not come as 0," if status.assumes_equal_delays else ""
+    return f"With {percent(status.confidence, 6)} confidence{condition},{counting}"
 
 
 def _good_enough(status: Status) -> str:
@@ -112,13 +112,13 @@ def on_missing(status: Status) -> str:
     elif not status.zeros_unsent:
         estimates = "Zeros come last, so estimates count silence as 0"
     elif status.conversions:
-        estimates = "No 0 has been reported, so estimates count silence as 0"
+        estimates = "Few or no zeros are reported, so estimates count silence as 0"
     else:
-        estimates = "Most decisions are silent, so lifts count silence as 0, and means are of the rewards reported"
-    text = (
-        f"Rewards missing: {missing:,} of {counted:,}. {estimates}. Intervals allow for the missing ones being anything"
-    )
-    return f"{text}, as long as {_NO_HIDDEN_DELAY}." if status.assumes_equal_delays else f"{text}."
+        estimates = "Few or no zeros are reported, so lifts count silence as 0, but means are of the rewards reported"
+    intervals = "Intervals allow for the missing ones being anything"
+    if status.assumes_equal_delays:
+        intervals = "Lifts allow for the delays seen so far, but an arm with longer ones could still catch up"
+    return f"Rewards missing: {missing:,} of {counted:,}. {estimates}. {intervals}."
 
 
 def arm_table(status: Status) -> Table:

@@ -48,16 +48,21 @@ class Tally(NamedTuple):
     periods: Periods = Periods()
     trend: Periods = NO_TREND
     segments: Mapping[str, Array] = MappingProxyType({})  # The evidence of each.
+    zeros: int = 0  # The rewards that were the least possible.
+    answered: int = 0  # The decisions up to the last that has a reward.
 
     def to_dict(self) -> dict[str, Any]:
         saved = evidence.to_dict(self.evidence) | {"periods": self.periods.to_dict(), "trend": self.trend.to_dict()}
+        saved |= {"zeros": self.zeros, "answered": self.answered}
         return saved | {"segments": {name: evidence.to_dict(totals) for name, totals in self.segments.items()}}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         by_period = {name: Periods.from_dict(saved[name]) for name in ("periods", "trend") if saved.get(name)}
         segments = {name: evidence.from_dict(totals) for name, totals in saved.get("segments", {}).items()}
-        return cls(evidence.from_dict(saved), **by_period, segments=segments)
+        totals = evidence.from_dict(saved)
+        zeros = saved.get("zeros", round(totals[:, 0, evidence.RECEIVED].sum()))  # 0.2.0 asked for them to be sent.
+        return cls(totals, **by_period, segments=segments, zeros=zeros, answered=saved.get("answered", 0))
 
 
 class Ledger(Protocol):

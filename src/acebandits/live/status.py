@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from acebandits.inference import movement, wording
+from acebandits.inference import movement, silence, wording
+from acebandits.inference.evidence import RECEIVED
 from acebandits.inference.segments import Segment, disagreement, segment_blocks, segments
 from acebandits.inference.sequential import has_fixed_split, planned_for
 from acebandits.inference.status import Status, status
@@ -72,6 +73,8 @@ def status_of(core: Core, control: Label | None, epsilon: float | None, confiden
     tally, ages = core.tally(), core.serving.ages(policy.names, core.count)
     planned = planned_for(rules.policy, len(policy.names), rules.planned)
     lags = core.delays.lags(tally.evidence, ages, core.time.now) if rules.low == 0 else None
+    if lags and silence.skips_zeros(tally.zeros, tally.evidence[:, 0, RECEIVED].sum(), tally.answered):
+        lags = lags._replace(zeros_unsent=True)
     shared: dict[str, Any] = {
         "reward_range": (rules.low, rules.high),
         "available": policy.actor.places >= 0 if policy.retired else None,

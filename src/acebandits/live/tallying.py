@@ -107,4 +107,6 @@ class Tallying:
             tally.periods.added(numbers, arms, np.array([received, sums, received]) * unpaired),
             tally.trend.added(numbers, arms, movement.terms(probabilities[group, arms], pulls, sums, squares)),
             segments,
+            tally.zeros + int(np.count_nonzero(received > 0) - np.count_nonzero(sums[received > 0])),
+            max(tally.answered, int(numbers.max(where=received > 0, initial=-1)) + 1),
         )
