@@ -1,4 +1,4 @@
-"""Policies that forget, on arms that change: our speed beside a hand-written simulator's, and our memory."""
+"""Policies that forget: our speed beside a hand-written simulator's, and our memory."""
 
 import sys
 
@@ -16,22 +16,24 @@ ace.simulate(ace.Changing({{0: [0.6, 0.4], 5000: [0.4, 0.6]}}), "{}", horizon={}
 """
 
 
-def speed(arm_counts):
+def speed():
     table(
-        f"Nanoseconds a round, for regret over {HORIZON:,} rounds; the means are reversed every 2,500",
+        f"Nanoseconds a round, for regret over {HORIZON:,} rounds; changing means are reversed every 2,500",
         *("arms", "policy", "ours", "Numba", "speed-up", "our regret", "Numba's"),
     )
-    for arms in arm_counts:
+    for arms, kind in ((10, "changing"), (3, "changing"), (10, "fixed")):
         means = np.linspace(SPREAD[0], SPREAD[-1], arms)
         phases = {start: means[:: (-1) ** turn] for turn, start in enumerate(range(0, HORIZON, 2500))}
+        phases, bandit = (phases, ace.Changing(phases)) if kind == "changing" else ({0: means}, means)
         for rule, runs in (("ucb1", 512), ("beta-thompson", 64), ("gaussian-thompson", 256)):
             for way, memory in MEMORY.items():
                 policy = f"{rule}:{way}={memory}"
-                mine = ours(policy, ace.Changing(phases), HORIZON, runs)
+                mine = ours(policy, bandit, HORIZON, runs)
                 theirs = simulator(rule, way, memory, phases, HORIZON, runs)
                 our_time, their_time = (seconds(job) / HORIZON / runs * 1e9 for job in (mine, theirs))
-                ratio = judged(f"{policy} on {arms} arms", their_time / our_time, at_least=2)
-                row(arms, policy, our_time, their_time, ratio, float(mine()[0].regret.mean), float(theirs().mean()))
+                ratio = judged(f"{policy} on {arms} {kind} arms", their_time / our_time, at_least=2)
+                regrets = float(mine()[0].regret.mean), float(theirs().mean())
+                row(f"{arms} {kind}", policy, our_time, their_time, ratio, *regrets)
 
 
 def memory():
@@ -44,7 +46,7 @@ def memory():
 
 if __name__ == "__main__":
     if "memory" not in sys.argv:
-        speed([10, 3])
+        speed()
     if "speed" not in sys.argv:
         memory()
     finish()

@@ -71,4 +71,10 @@ def test_huge_batches_of_beta_rewards_are_forecast_and_can_be_stopped(batch, cap
     bandit = ace.Bandit([ace.Beta(2, 3), ace.Beta(3, 2)])
     job = Job.of(bandit, ace.UCB1(), Options(horizon=1e12, batch=batch, strides=False, runs=2))
     progress.warn_if_long([job], workers=1)
-    assert "At its present pace" in caplog.text
+    assert "At its present pace this will take about" in caplog.text
+
+
+def test_a_forecast_from_before_the_first_leap_is_only_a_ceiling(caplog, monkeypatch):
+    monkeypatch.setattr(progress, "_seconds_per_run", lambda _: 1e4)
+    progress.warn_if_long([Job.of(ace.Bandit([0.6, 0.4]), ace.UCB1(), Options(horizon=1e12, runs=2))], workers=1)
+    assert "up to 6 hours, mostly for ucb1. It may take far less" in caplog.text

@@ -31,13 +31,30 @@ def packed_and_alone(bandit, policy, **options):
 )
 def test_a_run_in_a_pack_is_the_run_that_it_would_be_alone(arms, horizon, longest_pack, monkeypatch):
     """150 runs fill packs of every width, and half of them start unluckily, some for longer than the pack lasts."""
-    monkeypatch.setattr("acebandits.simulation.fast.pack._LONGEST", longest_pack)
+    monkeypatch.setattr("acebandits.simulation.fast.pack.LONGEST", longest_pack)
     options = {"epsilons": [0.02, 0.1], "horizon": horizon, "runs": 150, "paths": True}
     packed, alone = packed_and_alone(arms, "ucb1:ties=first", **options)
     assert len(set(alone.weight)) > 20
     np.testing.assert_allclose(packed.weight, alone.weight, rtol=1e-12)
     for name, path in alone.paths.items():
         np.testing.assert_allclose(packed.paths[name], path, atol=1e-10, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("forgetting", "timing"), [("", {"delay": 9}), (",last=25", {"batch": 7, "delay": 12}), (",half_life=12", {})]
+)
+@pytest.mark.parametrize(
+    "bandit",
+    [[0.3, 0.6, 0.55], [ace.Gaussian(0.5), ace.Gaussian(0.2)], [ace.Exponential(2), ace.Exponential(1)]],
+)
+def test_so_is_one_whose_rewards_come_late_or_are_forgotten(bandit, forgetting, timing):
+    policy, options = f"ucb1:ties=first{forgetting}", {"horizon": 600, "runs": 150, "paths": True, **timing}
+    assert Job.of(as_source(bandit), as_policy(policy), Options(horizon=600, **timing)).packs
+    packed, alone = packed_and_alone(bandit, policy, epsilons=[0.02, 0.1], **options)
+    assert len(set(alone.weight)) > 20
+    np.testing.assert_allclose(packed.weight, alone.weight, rtol=1e-12)
+    for name, path in alone.paths.items():
+        np.testing.assert_allclose(packed.paths[name], path, atol=1e-9, err_msg=name)
 
 
 @pytest.mark.parametrize("bandit", [[0.049, 0.04, 0.036, 0.044], [0.5, 0.49], [1, 0, 1], ace.RandomBernoulli(17)])
@@ -51,12 +68,13 @@ def test_kl_ucbs_own_stepper_makes_the_choices_of_its_familys(bandit, monkeypatc
         np.testing.assert_array_equal(own.paths[name], path, err_msg=name)
 
 
-def test_random_bandits_in_a_pack_keep_their_own_means_when_it_breaks_up():
+@pytest.mark.parametrize("delay", [0, 5])
+def test_random_bandits_in_a_pack_keep_their_own_means_when_it_breaks_up(delay):
     """Arms that nearly always or never pay part early, so that the runs go on alone."""
     bandit = ace.RandomBernoulli(3, alpha=[30, 2, 2], beta=[2, 30, 30])
-    options = {"epsilons": [0.1], "horizon": 400, "runs": 150}
+    options = {"epsilons": [0.1], "horizon": 400, "runs": 150, "delay": delay}
     packed, alone = packed_and_alone(bandit, "kl-ucb:ties=first", **options)
-    for name in ("means", "pulls", "sample_complexity", "regret", "gap_total"):
+    for name in ("means", "weight", "pulls", "sample_complexity", "regret", "gap_total"):
         np.testing.assert_allclose(getattr(packed, name), getattr(alone, name), rtol=1e-12)
 
 

@@ -17,10 +17,10 @@ from acebandits.policies.recommendation import Recommender
 from acebandits.simulation.certainty import Certainty
 from acebandits.simulation.contexts import ContextProbe
 from acebandits.simulation.engine import Engine
+from acebandits.simulation.fast.logged_pack import ChangingPackStepper, LoggedPackStepper
 from acebandits.simulation.fast.pack import Pack
 from acebandits.simulation.fast.selection import stepper_class, striding
 from acebandits.simulation.fast.striding import LateStrider, Strider
-from acebandits.simulation.fast.varying_pack import VaryingPackStepper
 from acebandits.simulation.feedback import LateFeedback
 from acebandits.simulation.job import Job
 from acebandits.simulation.joint_draws import JointDrawStepper
@@ -98,15 +98,15 @@ def _set_movement(engine: Engine, job: Job, stepper: Stepper, run: Run) -> None:
         engine.assign(leaping=True, leaps=stepper.link("leaps"))
     if job.packs:
         pack = Pack(run, job.bandit, options.horizon)
-        if job.varying:
-            varying = VaryingPackStepper(job.packs.stepper, job.policy, stepper.model, pack, options)
-            pack.assign(play=varying.link("play"), show_more=varying.link("show"))
-            pack.shortest = pack.longest = int(options.horizon)
-        else:
+        if job.leaps:
             pack.play = job.packs.stepper(stepper.model, pack.longest).link("play")
             pack.assign(shortest=job.packs.shortest, contested=job.packs.contested * arm_count)
-        if job.strides and not job.strides.abrupt:  # A round in a pack costs about a quarter of a step.
-            pack.longest = min(pack.longest, 4 * job.strides.first_round(arm_count))
+            pack.longest = min(pack.longest, job.rounds_worth_packing)
+        else:
+            kind = ChangingPackStepper if job.varying else LoggedPackStepper
+            logged = kind(job.packs.stepper, job.policy, stepper.model, pack, options)
+            pack.assign(logged=True, play=logged.link("play"), show_more=logged.link("show"))
+            pack.shortest = pack.longest = int(options.horizon)
         engine.assign(packing=True, pack=pack)
 
 

@@ -5,12 +5,13 @@ from functools import cached_property
 from uuid import uuid4
 
 from acebandits.bandits.bandit import Bandit
+from acebandits.bandits.changing import Changing
 from acebandits.bandits.contextual import Contextual
 from acebandits.bandits.linear import Linear
 from acebandits.bandits.varying import Varying
 from acebandits.errors import UnsupportedError, require
 from acebandits.jit.arrays import Ints
-from acebandits.limits import MAX_COMPARED_ARMS
+from acebandits.limits import MAX_COMPARED_ARMS, MAX_HORIZON
 from acebandits.policies.builtin.explore_then_commit import ExploreThenCommit
 from acebandits.policies.builtin.linear_thompson import LinearThompson
 from acebandits.policies.elimination import EliminationPolicy
@@ -22,10 +23,10 @@ from acebandits.policies.settings import Setting
 from acebandits.results.measures import MEASURES
 from acebandits.simulation.contexts import MOST_ROWS_ALWAYS_SUMMED
 from acebandits.simulation.engine import ROW_ENDING
-from acebandits.simulation.fast.pack import fits_a_pack, pack_of, widest_pack
+from acebandits.simulation.fast.logged_pack import fits_a_logged_pack
+from acebandits.simulation.fast.pack import LONGEST, fits_a_pack, pack_of, widest_pack
 from acebandits.simulation.fast.selection import Packing, can_allocate, can_leap, packing, striding
 from acebandits.simulation.fast.striding import Striding
-from acebandits.simulation.fast.varying_pack import fits_a_varying_pack
 from acebandits.simulation.options import Options
 from acebandits.simulation.random_bandits import RandomBandit, RandomBernoulli, Source
 from acebandits.theory.finiteness import Finiteness, finiteness, require_ordered
@@ -225,10 +226,26 @@ class Job:
     @cached_property
     def packs(self) -> Packing | None:
         alike = self.random is None or isinstance(self.random, RandomBernoulli)
-        changing = self.one_by_one and fits_a_varying_pack(self.varying, self.policy, self.options)
-        applies = (self.leaps and alike) or (self._may_accelerate and changing)
+        applies = alike and (self.leaps or self._packs_to_the_end)
         found = packing(self.policy) if self.may_pack and applies and not self.watches else None
         return found if found and fits_a_pack(self.bandit, found.most_arms) else None
+
+    @property
+    def _packs_to_the_end(self) -> bool:
+        source, options = self.source, self.options
+        if isinstance(source, Varying):
+            suits = isinstance(source, Changing) and (source.is_bernoulli or source.sds is not None)
+        else:
+            needs_a_log = options.lagging or bool(forgetting(self.policy))
+            suits = needs_a_log and options.horizon <= self.rounds_worth_packing
+        return suits and self._may_accelerate and self.one_by_one and fits_a_logged_pack(self.policy, options)
+
+    @property
+    def rounds_worth_packing(self) -> int:
+        """After so many, strides are quicker than a pack, in which a round costs about a quarter of a step."""
+        if not self.strides:
+            return MAX_HORIZON
+        return LONGEST if self.strides.abrupt else 4 * self.strides.first_round(len(self.bandit))
 
     def whole_packs(self, runs: int) -> int:
         """`runs`, rounded up to the end of a pack. A chunk that splits one does its work twice."""

@@ -40,7 +40,7 @@ from acebandits.simulation.run import Run, reward_key
 
 # While one block of lanes waits for a result, the processor works on the next.
 WIDEST = 4 * LANES
-_LONGEST = 2**20  # A job of very few runs pays for lanes that it does not use, and this bounds that.
+LONGEST = 2**20  # A job of very few runs pays for lanes that it does not use, and this bounds that.
 SEGMENT = 256  # The rounds between two looks at whether a pack still pays.
 
 # Each arm has a part of `Pack.arms`, and these say where its rows start. A row has an entry for each run, in its lane.
@@ -58,7 +58,7 @@ def fits_a_pack(bandit: Bandit, most_arms: int) -> bool:
 
 def widest_pack(horizon: float) -> int:
     """Long runs spend their time alone, and narrow packs then share out better among workers."""
-    return WIDEST if horizon <= _LONGEST else LANES
+    return WIDEST if horizon <= LONGEST else LANES
 
 
 @compiled
@@ -109,13 +109,15 @@ class Pack(Struct):
 
     bernoulli: bool  # A reward of 0 or 1 is worked out when it is needed. Others are laid out in `ahead`.
     ahead: Floats  # By arm and run, `AHEAD` of them.
+    drawn: Floats  # By run: how many rewards its chosen arm has had, for `lay_out`.
     refill: Link
-    show_more: Link  # Only where the means vary.
+    logged: bool
+    show_more: Link  # `LoggedPackStepper.show`.
 
     def __init__(self, run: Run, bandit: Bandit, horizon: float) -> None:
         super().__init__(
             widest=widest_pack(horizon),
-            longest=min(horizon, _LONGEST),
+            longest=min(horizon, LONGEST),
             run=run,
             rng=Stream(),
             clock=History(len(bandit), bandit.scale),
@@ -218,7 +220,9 @@ class Pack(Struct):
         """The number, the sum and the `snapped` mean of the rewards of one arm in each run, after one more pull."""
         pulls, total, mean = self.count_pull(start, chosen, 1.0)
         if not self.bernoulli:
-            total += self._read_ahead(start, chosen, pulls - 1)
+            rewards = self._read_ahead(start, chosen, pulls - 1)
+            self.add_to(self.arms, SQUARES + start, chosen, rewards * rewards)
+            total += rewards
             return pulls, total, snapped(total / pulls)
         tilt_ends = pulls == load(self.tilted_pulls, start)
         if seldom(count_true(tilt_ends) > 0):
@@ -231,14 +235,23 @@ class Pack(Struct):
         return pulls, where(pays, total + 1, total), where(pays, if_paid, if_not)
 
     @inlined
+    def reward(self, start: int, chosen: Lanes, earlier: Lanes) -> Lanes:
+        """The reward of one arm in each run, which follows so many `earlier` ones. It is what `pull` would add."""
+        if not self.bernoulli:
+            return self._read_ahead(start, chosen, earlier)
+        mean, tilted = zeros(), earlier < load(self.tilted_pulls, start)
+        for part in blocks(len(self.arms), PART):
+            means = where(tilted, load(self.arms, part + start + NEXT_MEAN), load(self.arms, part + start + MEAN))
+            mean = where(chosen == self.arms[part + ARM], means, mean)
+        return where(uniform_at(load_words(self.keys, start), chosen * REWARDS_OF_AN_ARM + earlier) < mean, 1.0, 0.0)
+
+    @inlined
     def _read_ahead(self, start: int, chosen: Lanes, earlier: Lanes) -> Lanes:
-        """The reward of one arm in each run, which follows so many `earlier` ones. Its square is added up."""
         used = earlier - AHEAD * np.floor(earlier / AHEAD)
         if seldom(count_true(used == 0) > 0):
+            store(self.drawn, start, earlier)
             invoke(self.refill, start)
-        rewards = gather(self.ahead, as_words((chosen * WIDEST + start + lane_numbers()) * AHEAD + used))
-        self.add_to(self.arms, SQUARES + start, chosen, rewards * rewards)
-        return rewards
+        return gather(self.ahead, as_words((chosen * WIDEST + start + lane_numbers()) * AHEAD + used))
 
     @inlined
     def add_to(self, arms: Floats, place: int, chosen: Lanes, amounts: Lanes) -> None:
@@ -250,8 +263,7 @@ class Pack(Struct):
         """Where a chosen arm has no rewards left, wind the stream to that run and pull, and copy the next ones."""
         stream = self.run.rewards
         for lane in range(start, start + LANES):
-            arm = rows.natural(int(self.chosen[lane]))
-            earlier = int(self.arms[arm * PART + PULLS + lane]) - 1
+            arm, earlier = rows.natural(int(self.chosen[lane])), int(self.drawn[lane])
             if earlier % AHEAD == 0:
                 stream.lay_out_for(self.keys[lane], self.starts[lane], arm, earlier)
                 place = (arm * WIDEST + lane) * AHEAD
@@ -290,7 +302,7 @@ class Pack(Struct):
         run.round, run.work, seen.t = self.round, self.work(), self.round + 1
         run.environment.mean_gap = self.mean_gaps[lane]
         run.gap_total, run.gap_peak = self.gap_totals[lane], self.gap_peaks[lane]
-        if run.varies:
+        if self.logged:
             invoke(self.show_more, self, lane)
 
     @inlined

@@ -54,9 +54,13 @@ def warn_if_long(jobs: Sequence[Job], workers: int, repeats: float = 1) -> None:
     total = sum(seconds.values())
     if total > _LONG_SECONDS:
         slowest = max(seconds, key=seconds.__getitem__)
+        # The pilot may end before the first leap or stride, and a precision may be reached early.
+        may_gather_pace = slowest.leaps or slowest.strides
+        hope = " It may take far less, if its runs can skip rounds later on." if may_gather_pace else ""
         logging.getLogger("acebandits").warning(
-            f"At its present pace this will take {'up to' if slowest.options.precision else 'about'} "
-            f"{_duration(total)}, mostly for {slowest.policy}. To shorten it, {_advice(slowest)}. Ctrl-C stops it."
+            f"At its present pace this will take {'up to' if hope or slowest.options.precision else 'about'} "
+            f"{_duration(total)}, mostly for {slowest.policy}.{hope} To shorten it, {_advice(slowest)}. "
+            "Ctrl-C stops it."
         )
 
 

@@ -1,21 +1,32 @@
-"""Packs on Bernoulli or Gaussian arms whose means change, under lifetime totals or a model that forgets.
+"""Packs that keep a log of their pulls: for rewards that come late, a model that forgets, or means that change.
 
-No leap applies there, so the pack plays its runs to the end. Rewards may come in batches, or late.
+No leap applies there, so the pack plays its runs to the end.
 """
 
 import math
 
 import numpy as np
 
-from acebandits.bandits.changing import Changing, ChangingEnvironment
+from acebandits.bandits.changing import ChangingEnvironment
 from acebandits.bandits.environment import SECOND_DRAW, uniform_of_round
-from acebandits.bandits.varying import Varying
 from acebandits.jit import rows
 from acebandits.jit.arrays import Floats, Table
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.elementary import point_on_circle
-from acebandits.jit.lanes import Lanes, as_words, gather, load, load_words, padded, padded_rows, store, where, zeros
+from acebandits.jit.lanes import (
+    Lanes,
+    as_words,
+    gather,
+    load,
+    load_words,
+    padded,
+    padded_rows,
+    store,
+    store_where,
+    where,
+    zeros,
+)
 from acebandits.jit.structs import GenericStruct
 from acebandits.maths.threshold import exceeds, snapped
 from acebandits.policies.builtin.ucb1 import UCB1
@@ -27,17 +38,17 @@ from acebandits.policies.policy import Policy
 from acebandits.simulation.fast.pack import ARM, FIRST, GAP, PART, PULLS, SECOND, SQUARES, SUMS, WIDEST, Pack
 from acebandits.simulation.fast.pack_steppers import IndexPackStepper, PackStepper, RadiusPackStepper
 from acebandits.simulation.options import Options
+from acebandits.simulation.run import Run
 
 _LONGEST_LOG = 50_000  # A pack keeps a log for each of its runs.
-_SENT = FIRST  # A row of `lifetime`: all pulls, heard or not. It is kept only where rewards are late.
+_SENT = FIRST  # A row of `lifetime`: all pulls, heard or not.
 # The rows of `costs`.
 _REGRET, _BEST_PULLS, _BAD_PULLS = range(3)
 
 
-def fits_a_varying_pack(bandit: Varying | None, policy: Policy, options: Options) -> bool:
-    is_plain = isinstance(bandit, Changing) and (bandit.is_bernoulli or bandit.sds is not None)
+def fits_a_logged_pack(policy: Policy, options: Options) -> bool:
     ignores_pending = not options.lagging or policy.holds_through_a_batch()
-    return is_plain and ignores_pending and _log_length(policy, options) <= _LONGEST_LOG + 1
+    return ignores_pending and _log_length(policy, options) <= _LONGEST_LOG + 1
 
 
 def _log_length(policy: Policy, options: Options) -> int:
@@ -45,11 +56,10 @@ def _log_length(policy: Policy, options: Options) -> int:
     return int(options.batch + options.delay + forgetting(policy).get("last", 0))
 
 
-class VaryingPackStepper(GenericStruct):
+class LoggedPackStepper(GenericStruct):
     """A family's `PackStepper` makes the choices, from the pack's totals. Here those hold only what is remembered."""
 
     family: PackStepper
-    environment: ChangingEnvironment
     shown: History  # Where the model keeps the totals that its rule sees.
 
     batch: int
@@ -62,7 +72,6 @@ class VaryingPackStepper(GenericStruct):
     weight: float  # How many it remembers.
     log: Table  # By round, in a ring, and by run: the arm pulled, and from `WIDEST` on its reward.
     lifetime: Floats  # `PULLS`, `SUMS`, `SQUARES` and `_SENT` for the records, laid out as the pack's `arms` are.
-    costs: Table  # By run. `_BAD_PULLS` is a row for each ε.
 
     def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
         half_life, last = (forgetting(policy).get(name) for name in ("half_life", "last"))
@@ -73,10 +82,9 @@ class VaryingPackStepper(GenericStruct):
             else:
                 family = IndexPackStepper
         super().__init__(
-            {"family": family(model, 0), "environment": pack.run.environment},
+            {"family": family(model, 0)},
             shown=model.recent if isinstance(model, ForgettingModel) else pack.run.seen,
             lifetime=padded(len(pack.arms)),
-            costs=padded_rows(_BAD_PULLS + len(pack.run.epsilons), WIDEST),
             retention=retention,
             widening=widening,
             batch=options.batch,
@@ -89,57 +97,39 @@ class VaryingPackStepper(GenericStruct):
     def play(self, pack: Pack, rounds: int) -> None:
         family = self.family
         if pack.round == 0:
-            self._begin(pack)
+            self.heard, self.weight = 0, 0.0
+            rows.fill(self.lifetime, 0.0)
+            for start in blocks(pack.width):
+                family.summarise_all(pack, start)
+            self.move_on(pack)
         for _ in range(rounds):
             t = self.shown.t = self.weight + 1  # A model that forgets reads the time from `shown`.
             family.choose(pack, t, family.level(t))
             for start in blocks(pack.width):
-                self._pull(pack, start)
+                chosen, entry = load(pack.chosen, start), self.log[pack.round % len(self.log)]
+                store(entry, start, chosen)
+                store(entry, WIDEST + start, self.pull(pack, start, chosen))
             pack.round = pack.run.round = pack.round + 1
             while pack.round % self.batch == 0 and self.heard < pack.round - self.delay:
                 self._hear_next(pack)
-            changes = pack.round == self.environment.steady_until
-            self.environment.reach(pack.round)
-            if changes:
-                self._copy_gaps(pack)
-
-    def _begin(self, pack: Pack) -> None:
-        self.heard, self.weight = 0, 0.0
-        rows.fill(self.lifetime, 0.0)
-        for row in range(len(self.costs)):
-            rows.fill(self.costs[row], 0.0)
-        for start in blocks(pack.width):
-            self.family.summarise_all(pack, start)
-        self._copy_gaps(pack)
-
-    def _copy_gaps(self, pack: Pack) -> None:
-        for start in blocks(pack.width):
-            store(pack.mean_gaps, start, zeros() + self.environment.mean_gap)
-            for arm in range(len(self.environment.gaps)):
-                store(pack.arms, arm * PART + GAP + start, zeros() + self.environment.gaps[arm])
+            self.move_on(pack)
 
     @inlined
-    def _pull(self, pack: Pack, start: int) -> None:
-        """Log each run's arm and reward, and count what it costs."""
-        environment, chosen, keys = self.environment, load(pack.chosen, start), load_words(pack.keys, start)
-        mean = gap = zeros()
-        for arm in blocks(len(environment.means), 1):
-            here = chosen == pack.arms[arm * PART + ARM]
-            mean, gap = where(here, environment.means[arm], mean), where(here, environment.gaps[arm], gap)
-        if self.delay or self.batch > 1:
-            pack.add_to(self.lifetime, _SENT + start, chosen, 1.0)
-        uniform, entry = uniform_of_round(keys, pack.round), self.log[pack.round % len(self.log)]
-        store(entry, start, chosen)
-        if environment.is_bernoulli:
-            store(entry, WIDEST + start, where(uniform < mean, 1.0, 0.0))
-        else:  # Box and Muller's method.
-            cosine, _ = point_on_circle(uniform_of_round(keys, SECOND_DRAW + pack.round))
-            normal = math.sqrt(-2 * math.log(uniform)) * cosine
-            store(entry, WIDEST + start, mean + gather(environment.sds, as_words(chosen)) * normal)
-        rows.add(self.costs[_REGRET], start, gap)
-        rows.add(self.costs[_BEST_PULLS], start, where(exceeds(gap, 0.0), 0.0, 1.0))
-        for level in range(len(pack.run.epsilons)):
-            rows.add(self.costs[_BAD_PULLS + level], start, where(exceeds(gap, pack.run.epsilons[level]), 1.0, 0.0))
+    def pull(self, pack: Pack, start: int, chosen: Lanes) -> Lanes:
+        """The reward of one arm in each run."""
+        earlier = zeros()
+        for part in blocks(len(pack.arms), PART):
+            here, place = chosen == pack.arms[part + ARM], part + _SENT + start
+            earlier = where(here, load(self.lifetime, place), earlier)
+            store_where(here, self.lifetime, place, earlier + 1)
+        return pack.reward(start, chosen, earlier)
+
+    @inlined
+    def move_on(self, pack: Pack) -> None:
+        """Called at the start, and after each round."""
+
+    def show_costs(self, run: Run, lane: int) -> None:
+        """What fixed arms cost is worked out from their pulls."""
 
     @inlined
     def _hear_next(self, pack: Pack) -> None:
@@ -180,13 +170,61 @@ class VaryingPackStepper(GenericStruct):
 
     def show(self, pack: Pack, lane: int) -> None:
         """Complete `Pack.show`, with this lane's costs, its lifetime totals and what its model remembers."""
-        run, seen, shown = pack.run, pack.run.seen, self.shown
-        run.regret, run.best_pulls = self.costs[_REGRET, lane], self.costs[_BEST_PULLS, lane]
-        for level in range(len(run.epsilons)):
-            run.bad_pulls[level] = self.costs[_BAD_PULLS + level, lane]
+        seen, shown = pack.run.seen, self.shown
+        self.show_costs(pack.run, lane)
         seen.t, shown.t = self.heard + 1, self.weight + 1
         for arm in range(seen.arm_count):
             shown.pulls[arm], shown.sums[arm] = seen.pulls[arm], seen.sums[arm]
         pack.show_totals(self.lifetime, lane)
         for arm in range(seen.arm_count):
             seen.pending[arm] = max(self.lifetime[arm * PART + _SENT + lane] - seen.pulls[arm], 0.0)
+
+
+class ChangingPackStepper(LoggedPackStepper):
+    """On Bernoulli or Gaussian arms whose means change. A pull's cost is counted when it is made."""
+
+    environment: ChangingEnvironment
+    costs: Table  # By run. `_BAD_PULLS` is a row for each ε.
+
+    def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
+        super().__init__(family, policy, model, pack, options)
+        self.assign(environment=pack.run.environment, costs=padded_rows(_BAD_PULLS + len(pack.run.epsilons), WIDEST))
+
+    @inlined
+    def pull(self, pack: Pack, start: int, chosen: Lanes) -> Lanes:
+        environment, keys = self.environment, load_words(pack.keys, start)
+        mean = gap = zeros()
+        for arm in blocks(len(environment.means), 1):
+            here = chosen == pack.arms[arm * PART + ARM]
+            mean, gap = where(here, environment.means[arm], mean), where(here, environment.gaps[arm], gap)
+        if self.delay or self.batch > 1:  # Otherwise no reward is ever pending.
+            pack.add_to(self.lifetime, _SENT + start, chosen, 1.0)
+        rows.add(self.costs[_REGRET], start, gap)
+        rows.add(self.costs[_BEST_PULLS], start, where(exceeds(gap, 0.0), 0.0, 1.0))
+        for level in range(len(pack.run.epsilons)):
+            rows.add(self.costs[_BAD_PULLS + level], start, where(exceeds(gap, pack.run.epsilons[level]), 1.0, 0.0))
+        uniform = uniform_of_round(keys, pack.round)
+        if environment.is_bernoulli:
+            return where(uniform < mean, 1.0, 0.0)
+        cosine, _ = point_on_circle(uniform_of_round(keys, SECOND_DRAW + pack.round))  # Box and Muller's method.
+        normal = math.sqrt(-2 * math.log(uniform)) * cosine
+        return mean + gather(environment.sds, as_words(chosen)) * normal
+
+    @inlined
+    def move_on(self, pack: Pack) -> None:
+        environment = self.environment
+        if pack.round == 0:
+            for row in range(len(self.costs)):
+                rows.fill(self.costs[row], 0.0)
+        changes = pack.round == 0 or pack.round == environment.steady_until
+        environment.reach(pack.round)
+        if changes:
+            for start in blocks(pack.width):
+                store(pack.mean_gaps, start, zeros() + environment.mean_gap)
+                for arm in range(len(environment.gaps)):
+                    store(pack.arms, arm * PART + GAP + start, zeros() + environment.gaps[arm])
+
+    def show_costs(self, run: Run, lane: int) -> None:
+        run.regret, run.best_pulls = self.costs[_REGRET, lane], self.costs[_BEST_PULLS, lane]
+        for level in range(len(run.epsilons)):
+            run.bad_pulls[level] = self.costs[_BAD_PULLS + level, lane]
