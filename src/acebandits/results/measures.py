@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 
 class Measure(NamedTuple):
+    """Its interval takes it to be from 0 to 1 a round, or to the largest gap if it is `in_rewards`."""
+
     label: str  # In tables and on axes.
     axis: Literal["epsilon", "arm"] | None = None  # What it has one value for, besides the run and the time.
     in_rewards: bool = False  # It is an amount of reward, which the recorder has on the [0, 1] scale.
