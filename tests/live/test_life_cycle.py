@@ -198,7 +198,7 @@ def test_erasing_leaves_nothing_in_the_files(database, monkeypatch):
         experiments = stack.enter_context(ace.Experiments(database))
         experiments.delete("z")
         for table in ("decisions", "receipts"):
-            assert run_sql(shops[0], f"SELECT count(*) FROM acebandits_{table} WHERE experiment > 0") == [(6000,)]
+            assert run_sql(shops[0], f"SELECT count(*) FROM acebandits_{table}") == [(6000,)]
         assert shops[0].erase(units[0]) == 1
         if shops[0]._database.is_file:
             with monkeypatch.context() as patch:  # It is cut short after its commit.

@@ -64,7 +64,7 @@ def test_a_file_that_another_caller_creates_meanwhile_is_used(tmp_path, monkeypa
 def test_tables_that_were_never_made_are_made(database, lost):
     with ace.Experiment.create(database, "ucb1", ARMS) as shop:
         run_sql(shop, "UPDATE acebandits_version SET version_num = '1'")
-        for table in ("receipts", *lost):
+        for table in ("receipts", "remnants", *lost):
             run_sql(shop, f"DROP TABLE acebandits_{table}")
     again = ace.Experiment.create(database, "ucb1", ARMS) if "experiments" in lost else ace.Experiment.open(database)
     with again:

@@ -7,9 +7,6 @@ from acebandits.live.storage.connection import Connection
 from acebandits.live.storage.database import PATIENCE, Database, StorageError
 from acebandits.live.storage.waiting import execute_when_free
 
-# That the file still holds deleted ids is noted as a receipt of experiment 0, which cannot exist.
-_NOTES = "FROM acebandits_receipts WHERE experiment = 0"
-
 
 def erase(database: Database, units: list[str], experiment: int | None = None) -> int:
     """Take these units' ids off their decisions, in one experiment or in all, and say how many decisions that was."""
@@ -21,17 +18,17 @@ def erase(database: Database, units: list[str], experiment: int | None = None) -
         connection.execute_for_keys(f"UPDATE acebandits_decisions SET unit = NULL {where}", units, *key)
         if count and database.is_file:
             note_remnants(connection)
-        notes = [receipt for (receipt,) in connection.execute(f"SELECT receipt {_NOTES}")]
+        notes = [note for (note,) in connection.execute("SELECT note FROM acebandits_remnants")]
     if notes:  # Those of a call that was cut short, or of a deleted experiment, too.
         _rewrite(database)
         with database.transaction(write=True) as connection:
-            connection.execute_for_keys(f"DELETE {_NOTES} AND receipt", notes)
+            connection.execute_for_keys("DELETE FROM acebandits_remnants WHERE note", notes)
     return count
 
 
 def note_remnants(connection: Connection) -> None:
     """Have the next erasure rewrite the SQLite file."""
-    connection.execute("INSERT INTO acebandits_receipts (experiment, receipt, amount) VALUES (0, ?, 0)", uuid4().hex)
+    connection.execute("INSERT INTO acebandits_remnants VALUES (?)", uuid4().hex)
 
 
 def _rewrite(database: Database) -> None:

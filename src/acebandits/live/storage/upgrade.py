@@ -8,7 +8,7 @@ from acebandits.errors import NotFoundError, UnsupportedError, require
 from acebandits.live.storage.database import Database
 
 REVISION = "2"  # The last migration. Knowing it saves importing Alembic to open a database that is up to date.
-_TABLES = {f"acebandits_{name}" for name in ("version", "experiments", "evidence", "decisions", "receipts")}
+_TABLES = {f"acebandits_{name}" for name in ("version", "experiments", "evidence", "decisions", "receipts", "remnants")}
 _MIGRATION_LOCK = int.from_bytes(b"acebandt")
 
 
