@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import acebandits as ace
+from acebandits.simulation.parallel import chunks
 
 ONES = np.broadcast_to(1, 10**12)  # It takes no memory until it is copied.
 
@@ -48,7 +49,7 @@ def plan(arms=(0.03, 0.04), days=28, **options):
         (lambda: plan([0.1] * 51), "the limit is 50"),
         (lambda: plan(repeat(0.1)), "the limit is 50"),
         (lambda: plan(runs=1e5, policies=["ucb1", "ucb1:last=99"]), "ucb1:last=99 learns from one visitor at a time"),
-        (lambda: ace.study([[0.5]] * 41, ["ucb1"] * 10_000), "410,000 simulations, and the limit is 400,000"),
+        (lambda: ace.study([[0.5]] * 11, ["ucb1"] * 10_000), "110,000 simulations, and the limit is 100,000"),
         (lambda: plan(days=731), "from 1 to 730"),
         (lambda: plan(runs=1e6), "from 20 to 100,000"),
     ],
@@ -58,6 +59,17 @@ def test_a_job_past_a_limit_is_refused(job, message):
         job()
     assert len(str(refusal.value)) < 300
     assert "\n" not in str(refusal.value)
+
+
+def test_a_job_takes_no_more_threads_than_have_room_for_its_state(monkeypatch):
+    threads, pool = [], chunks._Scheduler
+    monkeypatch.setattr(chunks, "_Scheduler", lambda *given: threads.append(given[1]) or pool(*given))
+    monkeypatch.setattr("acebandits.simulation.playing.MAX_THREADS_BYTES", 1_200_000)
+    many_values = ace.Bandit.from_rewards({"a": np.linspace(0, 1, 100_000), "b": [0, 1]})  # Threads share these.
+    simulate(many_values, horizon=10, runs=2, workers=8)
+    for delay in (10_000, 30_000):  # A reward in flight takes 48 bytes.
+        simulate(horizon=40_000, delay=delay, runs=2, workers=8)
+    assert threads == [8, 2, 1]
 
 
 def test_precision_allows_as_many_runs_as_fit_unless_more_are_asked_for():

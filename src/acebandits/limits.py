@@ -14,12 +14,13 @@ MAX_PHASES = 1_000_000
 MAX_EPSILONS = 1_000
 MAX_TIMES = 1_000_000
 MAX_POLICIES = 10_000
-MAX_BANDITS = 400_000  # In a study, or points in a sweep, times the policies. Each keeps its findings in memory.
+MAX_BANDITS = 100_000  # In a study, or points in a sweep, times the policies. Each keeps its findings in memory.
 MAX_TABLE_ENTRIES = 50_000_000  # Of rewards to replay, of contexts, or of a user's policy's state.
 # Variances square a reward, summed over a run and divided by the range. Within these, that stays a finite double.
 MAX_REWARD = 1e100
 MIN_REWARD_RANGE = 1e-100
 MAX_RESULT_BYTES = 8 * 10**9
+MAX_THREADS_BYTES = 4 * 10**9  # Of a simulation's state, over its threads. Past this, it uses fewer of them.
 MAX_STATE_BYTES = 2 * 10**9  # Of an exact recursion's states, or of the probabilities of a batch of live decisions.
 MAX_REWARDS_IN_FLIGHT = 10_000_000
 MAX_WINDOW = 10_000_000

@@ -11,6 +11,8 @@ from acebandits.bandits.linear import Linear
 from acebandits.errors import InputError
 from acebandits.jit.arrays import Ints, Table
 from acebandits.jit.interrupts import interruptible
+from acebandits.jit.structs import Struct
+from acebandits.limits import MAX_THREADS_BYTES
 from acebandits.simulation.assembly import new_engine
 from acebandits.simulation.engine import Engine
 from acebandits.simulation.fast.pack import pack_of
@@ -72,6 +74,21 @@ def engine_for(job: Job) -> Engine:
         _engines.engine, _engines.token = _spare_engines.pop(job, None) or new_engine(job), job.token
     engine: Engine = _engines.engine
     return engine
+
+
+def threads_that_fit(job: Job) -> int:
+    """Each thread has an engine of its own, though the bandit's tables are shared."""
+    engine, seen = engine_for(job), set[int]()
+
+    def unseen_bytes(part: object) -> int:
+        part = part.base if isinstance(part, np.ndarray) and isinstance(part.base, np.ndarray) else part
+        if id(part) in seen:
+            return 0
+        seen.add(id(part))
+        return sum(map(unseen_bytes, vars(part).values())) if isinstance(part, Struct) else getattr(part, "nbytes", 0)
+
+    unseen_bytes(engine.run.environment)
+    return max(MAX_THREADS_BYTES // unseen_bytes(engine), 1)
 
 
 def hand_over_engine(job: Job) -> None:

@@ -19,7 +19,7 @@ from acebandits.simulation.keywords import Keywords
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel.chunks import collect, worker_count
 from acebandits.simulation.parallel.progress import progress_bar, warn_if_drawing, warn_if_long
-from acebandits.simulation.playing import engine_for, hand_over_engine
+from acebandits.simulation.playing import hand_over_engine, threads_that_fit
 from acebandits.simulation.random_bandits import BanditLike, RandomBandit, Source, as_source
 
 
@@ -124,8 +124,7 @@ def play(
 ) -> Generator[Result, None, None]:
     """Each case's result in turn. The first case stands for the others in how long they will take."""
     first, jobs = cases[0], [job for case in cases for job in case.jobs]
-    for job in first.jobs:
-        engine_for(job)  # Compile here, where Ctrl-C is heard.
+    threads = min(threads, *map(threads_that_fit, first.jobs))  # This compiles here, where Ctrl-C is heard.
     if executor is None and not (checkpoints and checkpoints.has_work()):
         warn_if_long(first.jobs, threads, len(cases))
     hand_over_engine(first.jobs[-1])
