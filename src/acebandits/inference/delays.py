@@ -41,6 +41,7 @@ class Lags(NamedTuple):
         room = ratio(ratio(missing, pulls), np.maximum.outer(rates, rates))  # if every missing reward were 1
         # Nothing shows how late an arm's conversions are until one has come.
         behind = np.minimum(np.maximum(self.behind, np.outer(count > 0, count == 0)), room)
+        np.fill_diagonal(behind, 0)
         is_silent = (sums == 0) & (count.sum() * missing > _NOTABLE_CONVERSIONS * pulls.sum())
         return self._replace(behind=behind, is_slow=self.is_slow & (behind.max(axis=0) > NOTABLE_SHARE) | is_silent)
 
@@ -66,17 +67,19 @@ class _Excess(NamedTuple):
     least: Array
     most: Array
     mean: Array  # Σxd/Σx of arm b
-    spread: Array  # Σxd²/Σxd by arm
+    spread: Array  # Σxd²/Σxd by arm, raised by about two standard errors
 
     @classmethod
     def of(cls, count: Array, sums: Array, total: Array, squares: Array) -> Self:
         """From each arm's number of conversions, Σx, Σxd and Σxd²."""
         mean = ratio(total, sums)
-        variance = ratio(np.maximum(ratio(squares, sums) - mean**2, 0), count)
+        # A few conversions say little of their own variance, so each arm gets one more at the variance of them all.
+        pooled = ratio(squares.sum(), sums.sum()) - ratio(total.sum(), sums.sum()) ** 2
+        variance = ratio(np.maximum(ratio(squares, sums) - mean**2 + ratio(pooled, count), 0), count)
         has_both = np.outer(count > 0, count > 0) & ~np.eye(len(count), dtype=bool)
         excess, error = mean - mean[:, None], np.sqrt(variance + variance[:, None])
         least, most = has_both * (excess - 3 * error), has_both * np.maximum(excess + 2 * error, 0)
-        return cls(least, most, has_both * mean, ratio(squares, total))
+        return cls(least, most, has_both * mean, ratio(squares, total) * (1 + ratio(1, np.sqrt(count))))
 
     def share_seen(self, age: Array | float) -> Array:
         """No delay seen exceeds the age. If the true ones are far longer, the spread tends to half of it, or more."""
@@ -131,10 +134,10 @@ class Delays:
         count, age = converted(evidence[:, 0]), np.minimum.outer(ages, ages)
         total, squares = _columns(self._in_decisions, len(pulls), 2)
         excess = _Excess.of(count, sums, total, squares)
-        # The latest batch is dated by its middle, so that no delay seen is longer than this.
-        share_seen = excess.share_seen(age - (self._last - self._before) / 2)
+        # Delays end in the middle of a batch, so while that is young they fall short of the age.
+        share_seen = excess.share_seen(age - (self._last - self._before) / 4)
         # Until conversions tail off, half the rate looks just like twice the delay, so equal delays do not cancel.
-        later = np.maximum(excess.most, excess.mean * (LEAST_SEEN / share_seen) ** 2) / share_seen
+        later = np.maximum(excess.most, excess.mean * (share_seen == LEAST_SEEN)) / share_seen
         surely_behind, behind, unsettled = ratio(excess.least, age), ratio(later, age), _SETTLING * later.max()
         if any(row[1] for row in self._in_minutes.values()):
             least, most, has_settled = self._lacking_in_latest_batch(count, sums, now)
