@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import acebandits as ace
+from acebandits.audits.audit import audit_log
+from acebandits.audits.logs import Log
 
 START, DAYS, SIZE = pd.Timestamp("2026-03-01"), 28, 40_000
 
@@ -58,6 +60,38 @@ def test_no_arm_leads_while_delays_are_as_long_as_the_log(tmp_path, last_decisio
     found = audited(log_of([0.3, 0.3], [0.1, 14], last_decision)[::10], tmp_path)
     assert (found.trusted, found.leader, found.regret, found.target.ips) == (False, None, None, None)
     assert "too short to compare the arms" in str(found)
+
+
+def in_memory(rates, delays, decided=lambda draws: draws, silence=0.0):
+    """The audit of a log of length 1. `delays` takes exponential draws, uniform ones, and which rows are of arm b."""
+    random = np.random.default_rng(1)
+    times, arms = np.sort(decided(random.random(SIZE))), random.integers(2, size=SIZE)
+    arrival = times + delays(random.exponential(size=SIZE), random.random(SIZE), arms)
+    converted = (random.random(SIZE) < np.take(rates, arms)) & (arrival < 1)
+    both = np.array([times, np.where(converted, arrival, np.nan)])
+    return audit_log(Log("log", ("a", "b"), arms, np.where(converted, 1, silence), (0.0, 1.0), times=both))
+
+
+@pytest.mark.parametrize("silence", [0.0, np.nan])
+@pytest.mark.parametrize("decided", [lambda draws: draws**3, lambda draws: draws / 1000], ids=["early", "mailing"])
+def test_a_thin_tail_that_outlasts_the_log_makes_no_winner(decided, silence):
+    def delays(waits, draws, is_b):
+        return waits * np.where(is_b & (draws < 0.15), 3, 0.02)
+
+    equal, far_worse = (in_memory([0.6, rate], delays, decided, silence).status for rate in (0.6, 0.2))
+    assert equal.arms[1].lift.high > 0
+    assert (equal.arms[0].chance_best < 0.99, equal.slow_arms, equal.moving) == (True, ("b",), False)
+    assert far_worse.arms[0].shortfall == 0
+
+
+def test_no_arm_wins_until_conversions_tail_off():
+    """Twice the delay then looks like half the rate."""
+    assert not in_memory([0.3, 0.3], lambda waits, _, is_b: waits * (10 + 10 * is_b)).trusted
+
+
+def test_a_verdict_is_true_of_delays_that_no_log_could_show():
+    found = in_memory([0.3, 0.3], lambda _, draws, is_b: 2.0 * is_b * (draws < 0.3))
+    assert "confidence if rates are steady, counting rewards that have not come as 0, 'a' is the best" in str(found)
 
 
 def test_equal_delays_cost_no_decisions_and_unreadable_times_are_named(tmp_path):

@@ -11,13 +11,13 @@ from live_support import Clock
 import acebandits as ace
 
 
-def daily(rates, lag, days=12, policy=None, visitors=600):
+def daily(rates, lag, days=12, policy=None, visitors=600, first_lag=lambda rng: 0):
     """The agent after each day. Only conversions are sent, `lag(rng)` days late for the second arm."""
     rng, agent, due = np.random.default_rng(0), ace.Agent(policy, arms=["a", "b"], seed=0), defaultdict(list)
     for day in range(days):
         for decision in agent.choose_many(visitors):
             if rng.random() < rates[decision.arm == "b"]:
-                due[day + (lag(rng) if decision.arm == "b" else 0)].append(decision.id)
+                due[day + (lag if decision.arm == "b" else first_lag)(rng)].append(decision.id)
         agent.observe_many(due[day], [1] * len(due[day]))
         yield agent
 
@@ -75,6 +75,74 @@ def test_a_second_batch_does_not_end_the_wait_for_conversions_to_slow_down():
 def test_a_young_batch_does_not_hide_a_winner_whose_delays_are_equal():
     (found,) = after_emails((0.1, 0.06), (1, 1), [7.5], {0: 8000, 7: 8000})
     assert found.arms[0].shortfall == 0
+
+
+def test_no_arm_wins_in_flowing_traffic_until_conversions_tail_off():
+    def lag(rng):
+        return int(rng.exponential(100))
+
+    *_, agent = daily((0.9, 0.9), lambda rng: 3 * lag(rng), 10, "fixed-split", 1500, lag)
+    assert agent.status().arms[1].lift.high > 0
+
+
+def test_an_arm_that_lost_its_traffic_is_not_taken_for_a_slow_one():
+    def lag(rng):
+        return int(rng.exponential(4))
+
+    *_, agent = daily((0.6, 0.3), lag, 14, first_lag=lag)
+    assert agent.status().slow_arms == ()
+
+
+def test_a_verdict_on_one_upload_claims_only_the_rewards_so_far():
+    (agent,) = daily((0.2, 0.2), lambda rng: int(rng.exponential(5)), 1, "fixed-split", 3000)
+    assert "With 95% confidence, counting rewards that have not come as 0, 'a' is the best" in str(agent.status())
+
+
+def test_the_audit_of_an_export_sees_the_delays_that_the_status_does(tmp_path):
+    clock, path = Clock(), tmp_path / "log.csv"
+    with ace.Experiment.create(tmp_path / "db", "fixed-split", ["a", "b"], seed=0, clock=clock) as shop:
+        waiting = []
+        for _ in range(6):
+            converts = shop.choose_many(400)[::2]
+            clock.now += 86_400
+            waiting.append([decision.id for decision in converts if decision.arm == "b"])
+            due = [decision.id for decision in converts if decision.arm == "a"]
+            due += waiting.pop(0) if len(waiting) > 2 else []
+            shop.observe_many(due, [1] * len(due))
+        for _ in range(2):  # It replaces itself.
+            shop.export(path)
+        live = shop.status()
+    found = ace.audit(path).status
+    assert [arm.mean for arm in found.arms] == pytest.approx([arm.mean for arm in live.arms])
+    assert (found.slow_arms, found.arms[1].lift.high > 0) == (("b",), True)
+    pd.read_csv(path).drop(columns="reward_time").to_csv(path, index=False)
+    assert "ounting rewards that have not come as 0, " in str(ace.audit(path)).splitlines()[0]
+
+
+@pytest.mark.parametrize("refunds", [0, 30])
+def test_orders_from_many_visitors_rank_arms_by_revenue(refunds, tmp_path):
+    """Half of the visitors spend 40, against a quarter who spend 50."""
+    agent = ace.Agent("fixed-split", ["many", "large"], cap=100, seed=0)
+    decisions = agent.choose_many(4000)
+    frame = pd.DataFrame({"id": [each.id for each in decisions], "arm": [each.arm for each in decisions]})
+    frame["reward"] = np.where(frame.arm == "many", 40.0, 50.0)
+    frame["reward"] = frame.reward.where(frame.index % np.where(frame.arm == "many", 2, 4) == 0)
+    orders = frame.dropna().index
+    frame.loc[orders[:refunds], "reward"] = 0
+    agent.observe_many(frame.id[orders].tolist(), frame.reward[orders].tolist())
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    for found in (agent.status(), ace.audit(tmp_path / "log.csv", reward_range=(0, 100), control="many").status):
+        assert found.leader == "many"
+        assert next(arm.lift.estimate for arm in found.arms if arm.lift) == pytest.approx(-7.5, abs=3)
+
+
+def test_scores_that_are_on_their_way_are_not_taken_for_orders():
+    rng, agent, due = np.random.default_rng(0), ace.Agent("fixed-split", ["a", "b"], seed=0), defaultdict(list)
+    for day in range(30):
+        for decision in agent.choose_many(50):
+            due[day + int(rng.exponential(4))].append(decision.id)
+        agent.observe_many(due[day], rng.uniform(0.6, 0.8, len(due[day])))
+    assert not agent.status().silence_is_zero
 
 
 def test_a_first_conversion_is_not_a_rate_of_one():

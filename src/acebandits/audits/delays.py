@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from acebandits.audits.logs import Log
-from acebandits.inference import silence
 from acebandits.inference.betting import ratio
-from acebandits.inference.delays import LEAST_SEEN, NOTABLE_SHARE, Lags
+from acebandits.inference.delays import LEAST_SEEN, NOTABLE_SHARE, Lags, skips_zeros
 from acebandits.jit.arrays import Array
 
 # Delays that differ with the first p-value are allowed for. With the second, the slower arm is named too.
@@ -65,8 +64,9 @@ def _lags(log: Log, kept: Array | None = None) -> tuple[Lags | None, Array]:
     count, is_blank, young = len(log.names), np.isnan(log.rewards), np.zeros(len(log), dtype=bool)
     blanks, lags = np.count_nonzero(is_blank), Lags.level(count)
     if blanks:
-        received, answered = len(log) - blanks, len(log) - int(is_blank[::-1].argmin())
-        lags = lags._replace(zeros_unsent=silence.skips_zeros(np.count_nonzero(log.rewards == 0), received, answered))
+        older = log.rewards[: len(log) // 2]  # Later rewards may be on their way.
+        zeros, overdue = np.count_nonzero(older == 0), np.count_nonzero(np.isnan(older))
+        lags = lags._replace(zeros_unsent=skips_zeros(zeros, len(older) - overdue, overdue))
     if log.times is None:
         return lags if lags.zeros_unsent else None, young
 

@@ -21,6 +21,29 @@ _STRAGGLERS = 0.1  # Further decisions start a new batch only once they are this
 _SETTLING = 4  # After so many mean delays, 98% of exponential ones are over.
 # An arm is called slow if it surely lacks this share more than another, or has no conversion where so many were due.
 NOTABLE_SHARE, _NOTABLE_CONVERSIONS = 0.01, 10
+_STRAY_ZEROS = 0.1  # Refunds and free orders may bring this share of zeros where none are meant to be sent.
+_STRAY_SILENCE = 0.05
+
+
+def skips_zeros(zeros: float, received: float, overdue: float) -> bool:
+    """Whether silence stands for 0: hardly any 0 was sent, though many rewards are overdue."""
+    return bool(zeros < _STRAY_ZEROS * min(received, overdue) and overdue > _STRAY_SILENCE * received)
+
+
+class Answers(NamedTuple):
+    """What the evidence does not say of the rewards x that have come. These totals simply add."""
+
+    zeros: int = 0
+    end: int = 0  # The number of the first decision after the last that has a reward.
+    totals: Array = np.zeros((2, 0))  # Σux and Σu²x² by arm, with the weights of `Delays`
+
+    def added(self, numbers: Array, arms: Array, propensities: Array, added: Array, arm_count: int) -> Self:
+        """With more decisions. `added` is their `evidence.amounts`."""
+        weighted, has_come = np.where(propensities < 1, 1 - propensities, 1) * added[2], added[1] > 0
+        totals = np.array([np.bincount(arms, part, arm_count) for part in (weighted, weighted**2)])
+        totals[:, : self.totals.shape[1]] += self.totals
+        zeros = self.zeros + int(np.count_nonzero(has_come & (weighted == 0)))
+        return self._replace(zeros=zeros, end=int(numbers.max(where=has_come, initial=self.end - 1)) + 1, totals=totals)
 
 
 class Lags(NamedTuple):
@@ -87,7 +110,11 @@ class _Excess(NamedTuple):
 
 
 class Delays:
-    """Sums by arm over the rewards x above 0, and their delays d."""
+    """Sums by arm over the rewards x above 0, and their delays d.
+
+    An arm that has lost its traffic has older decisions, which show longer delays. So each x is weighed by the chance
+    u that another arm had. Two arms then have the same ages, as in their paired evidence.
+    """
 
     def __init__(self) -> None:
         self.restore({})
@@ -109,8 +136,9 @@ class Delays:
         self._first_time = saved.get("first_report", saved.get("now", 0.0))
         self._first_length = saved.get("first_batch", 0.0)  # In minutes, while the latest batch is the second.
 
-    def note(self, arm: int, reward: float, number: int, decisions: int, now: float) -> None:
+    def note(self, arm: int, propensity: float, reward: float, number: int, decisions: int, now: float) -> None:
         """A decision that is not the latest has its reward, now that so many have been made."""
+        reward *= 1 - propensity or 1
         if decisions - self._last > _STRAGGLERS * (self._last - self._before):
             self._first_length = self._minutes(now) if self._last and not self._before else 0.0
             self._before, self._last, self._first_time, self._latest = self._last, decisions, now, {}
@@ -126,28 +154,31 @@ class Delays:
             sums[2] += reward * delay * delay
             self._latest.setdefault(arm, [0.0])[0] += reward
 
-    def lags(self, evidence: Array, ages: Sequence[int], now: float) -> Lags | None:
+    def lags(self, evidence: Array, answers: Answers, ages: Sequence[int], now: float) -> Lags | None:
         """None if no reward is missing. An arm's age is the number of decisions made since it joined."""
         pulls, received, sums = (evidence[:, 0, field] for field in (PULLS, RECEIVED, SUMS))
         if not (received < pulls).any():
             return None
-        count, age = converted(evidence[:, 0]), np.minimum.outer(ages, ages)
+        weights, weights_2 = np.pad(answers.totals, ((0, 0), (0, len(pulls) - answers.totals.shape[1])))
+        count, age = ratio(weights**2, weights_2), np.minimum.outer(ages, ages)
         total, squares = _columns(self._in_decisions, len(pulls), 2)
-        excess = _Excess.of(count, sums, total, squares)
+        excess = _Excess.of(count, weights, total, squares)
         # Delays end in the middle of a batch, so while that is young they fall short of the age.
         share_seen = excess.share_seen(age - (self._last - self._before) / 4)
         # Until conversions tail off, half the rate looks just like twice the delay, so equal delays do not cancel.
         later = np.maximum(excess.most, excess.mean * (share_seen == LEAST_SEEN)) / share_seen
         surely_behind, behind, unsettled = ratio(excess.least, age), ratio(later, age), _SETTLING * later.max()
         if any(row[1] for row in self._in_minutes.values()):
-            least, most, has_settled = self._lacking_in_latest_batch(count, sums, now)
+            least, most, has_settled = self._lacking_in_latest_batch(count, weights, now)
             surely_behind, behind = np.maximum(surely_behind, least), behind + most
             unsettled = max(unsettled, 0 if has_settled else pulls.sum() - self._before)
         # By Little's law again, the mean delay of zeros is about the number of them that are outstanding.
-        of_zeros = ratio(self._in_decisions.get(_ZEROS, (0.0,))[0], received.sum() - count.sum())
-        come_last = of_zeros > max(2 * ratio(total.sum(), sums.sum()), (pulls - received).sum() / 2)
-        found = Lags(behind, surely_behind.max(axis=0) > NOTABLE_SHARE, float(unsettled), bool(come_last))
-        return found.within(pulls, pulls - received, sums, count)
+        of_zeros = ratio(self._in_decisions.get(_ZEROS, (0.0,))[0], answers.zeros)
+        of_others = ratio(total.sum(), weights.sum())
+        come_last = bool(of_zeros > max(2 * of_others, (pulls - received).sum() / 2))
+        unsent = skips_zeros(answers.zeros, received.sum(), answers.end - received.sum() - 1.5 * float(of_others))
+        found = Lags(behind, surely_behind.max(axis=0) > NOTABLE_SHARE, float(unsettled), come_last, unsent)
+        return found.within(pulls, pulls - received, sums, converted(evidence[:, 0]))
 
     def _lacking_in_latest_batch(self, count: Array, sums: Array, now: float) -> tuple[Array, Array, bool]:
         """The least and the greatest share that this batch adds to `Lags.behind`, and whether its arms are level."""

@@ -13,8 +13,6 @@ from acebandits.jit.arrays import Array
 
 # Totals do not count zeros. Revenue that includes them has E[x]²/E[x²] under this, and orders alone seldom have.
 SPARSE = 1 / 8
-_STRAY_ZEROS = 0.1  # Refunds and free orders may bring this share of zeros where none are meant to be sent.
-_STRAY_SILENCE = 0.05
 GREATEST_Z = 3.0  # Arms whose shares of silence differ by more are taken to have different delays.
 
 
@@ -23,15 +21,6 @@ def as_zeros(evidence: Array) -> Array:
     filled = evidence.copy()
     filled[..., [RECEIVED, RECEIVED_2]] = evidence[..., [PULLS, PULLS_2]]
     return filled
-
-
-def skips_zeros(zeros: int, received: float, answered: int) -> bool:
-    """Whether silence stands for 0: hardly any 0 was sent, though many decisions were passed over.
-
-    `answered` counts the decisions up to the last that has a reward.
-    """
-    passed_over = answered - received
-    return bool(zeros < _STRAY_ZEROS * min(received, passed_over) and passed_over > _STRAY_SILENCE * answered)
 
 
 def zeros_are_unsent(evidence: Array, lags: Lags | None = None) -> Array:

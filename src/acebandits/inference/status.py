@@ -54,7 +54,7 @@ class ArmStatus:
 class Status:
     """With probability `confidence`, all comparisons of arms hold together at every look. So do all their means."""
 
-    arms: tuple[ArmStatus, ...]
+    arms: tuple[ArmStatus, ...] = field(repr=False)
     leader: str | None  # the arm to ship now; None until an available arm has a reward
     control: str
     confidence: float

@@ -4,6 +4,8 @@ from acebandits.inference.status import ArmStatus, Lift, Status
 from acebandits.reporting.blocks import Table
 from acebandits.reporting.formats import chance, listed, number, percent, span
 
+# No data can rule out rewards that come later than any so far, so a claim is about those that have come.
+_SO_FAR = "counting rewards that have not come as 0"
 _MOST_NAMED = 3
 _GREATEST_SHOWN = 100  # An upper limit of +10,000% is as good as none.
 
@@ -45,8 +47,10 @@ def _on_leader(status: Status) -> str:
         limits = span(leader.low, leader.high, lambda value: mean(status, value))
         return f"There is only one arm, {leader.name!r}, and its mean is {limits}."
     if status.moving:
+        is_so_far = status.assumes_equal_delays or status.silence_is_zero
+        subject = f"{_SO_FAR.capitalize()}, the differences" if is_so_far else "The differences"
         return (
-            "The differences between arms are changing, so no arm is certainly the best. "
+            f"{subject} between arms are changing, so no arm is certainly the best. "
             f"The leader now is {leader.name!r}. Lifts and the chance of being best describe the present."
         )
     if leader.shortfall is None:
@@ -75,9 +79,8 @@ def _on_leader(status: Status) -> str:
 
 
 def _confidence(status: Status) -> str:
-    """No data can rule out rewards that come later than any so far, so the claim is about those that have come."""
     condition = " if rates are steady" if status.assumes_steady_rates else ""
-    counting = " counting rewards that have not come as 0," if status.assumes_equal_delays else ""
+    counting = f" {_SO_FAR}," if status.assumes_equal_delays else ""
     return f"With {percent(status.confidence, 6)} confidence{condition},{counting}"
 
 

@@ -151,7 +151,8 @@ class Agent(Live):
                         actor, arm, propensities = core.policy.actor, ledger.arms[row], ledger.propensity_rows[row]
                         scaled = (reward - low) / (high - low)
                         if number + 1 < core.count:
-                            core.delays.note(arm, scaled, number, core.count, core.time.read(core.count))
+                            now = core.time.read(core.count)
+                            core.delays.note(arm, propensities[arm], scaled, number, core.count, now)
                         if actor.reads_propensities and propensities is not actor.offered:
                             actor.offer(propensities)
                         actor.learn(actor.address, arm, scaled, propensities[arm])

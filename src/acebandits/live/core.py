@@ -266,7 +266,7 @@ class Core:
         for number, was, total in changes:
             self.tallying.note_change(number, was.reward)
             if not window and number + 1 < self.count:
-                self.delays.note(was.arm, scaled(total), number, self.count, now)
+                self.delays.note(was.arm, was.propensities[was.arm], scaled(total), number, self.count, now)
             if presumes_zeros:
                 self.answered = max(self.answered, number + 1)
         if len(self.tallying.late) >= _MOST_LATE:

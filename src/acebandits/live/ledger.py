@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from acebandits.inference import evidence
+from acebandits.inference.delays import Answers
 from acebandits.inference.movement import NO_TREND
 from acebandits.inference.periods import Periods
 from acebandits.jit.arrays import Array
@@ -48,12 +49,11 @@ class Tally(NamedTuple):
     periods: Periods = Periods()
     trend: Periods = NO_TREND
     segments: Mapping[str, Array] = MappingProxyType({})  # The evidence of each.
-    zeros: int = 0  # The rewards that were the least possible.
-    answered: int = 0  # The decisions up to the last that has a reward.
+    answers: Answers = Answers()
 
     def to_dict(self) -> dict[str, Any]:
         saved = evidence.to_dict(self.evidence) | {"periods": self.periods.to_dict(), "trend": self.trend.to_dict()}
-        saved |= {"zeros": self.zeros, "answered": self.answered}
+        saved |= {"answers": [self.answers.zeros, self.answers.end, self.answers.totals.tolist()]}
         return saved | {"segments": {name: evidence.to_dict(totals) for name, totals in self.segments.items()}}
 
     @classmethod
@@ -61,8 +61,9 @@ class Tally(NamedTuple):
         by_period = {name: Periods.from_dict(saved[name]) for name in ("periods", "trend") if saved.get(name)}
         segments = {name: evidence.from_dict(totals) for name, totals in saved.get("segments", {}).items()}
         totals = evidence.from_dict(saved)
-        zeros = saved.get("zeros", round(totals[:, 0, evidence.RECEIVED].sum()))  # 0.2.0 asked for them to be sent.
-        return cls(totals, **by_period, segments=segments, zeros=zeros, answered=saved.get("answered", 0))
+        # 0.2.0 did not count zeros, but asked for them to be sent.
+        zeros, end, by_arm = saved.get("answers", (round(totals[:, 0, evidence.RECEIVED].sum()), 0, [[], []]))
+        return cls(totals, **by_period, segments=segments, answers=Answers(zeros, end, np.array(by_arm)))
 
 
 class Ledger(Protocol):

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from acebandits.inference import movement, silence, wording
-from acebandits.inference.evidence import RECEIVED
+from acebandits.inference import movement, wording
 from acebandits.inference.segments import Segment, disagreement, segment_blocks, segments
 from acebandits.inference.sequential import has_fixed_split, planned_for
 from acebandits.inference.status import Status, status
@@ -72,9 +71,7 @@ def status_of(core: Core, control: Label | None, epsilon: float | None, confiden
     rules, policy, probabilities = core.rules, core.policy, core.probabilities(None)
     tally, ages = core.tally(), core.serving.ages(policy.names, core.count)
     planned = planned_for(rules.policy, len(policy.names), rules.planned)
-    lags = core.delays.lags(tally.evidence, ages, core.time.now) if rules.low == 0 else None
-    if lags and silence.skips_zeros(tally.zeros, tally.evidence[:, 0, RECEIVED].sum(), tally.answered):
-        lags = lags._replace(zeros_unsent=True)
+    lags = core.delays.lags(tally.evidence, tally.answers, ages, core.time.now) if rules.low == 0 else None
     shared: dict[str, Any] = {
         "reward_range": (rules.low, rules.high),
         "available": policy.actor.places >= 0 if policy.retired else None,

@@ -94,7 +94,7 @@ class Tallying:
         groups, group = np.unique(np.repeat(places, lengths) * width + arms, return_inverse=True)
         probabilities = np.fmax(np.frombuffer(b"".join(distinct)), 0).reshape(-1, width)[groups // width]
         by_group = np.array([np.bincount(group, amount) for amount in added])
-        pulls, received, sums, squares = added
+        (pulls, received, sums, squares), chosen = added, probabilities[group, arms]
         unpaired = tally.periods.stand_alone | (np.count_nonzero(probabilities, axis=1) == 1)[group]
         segments = {}
         for name, within in self.rules.features.members(stretch.contexts):
@@ -105,8 +105,7 @@ class Tallying:
         return Tally(
             tally.evidence + evidence.of_decisions(groups % width, probabilities, by_group),
             tally.periods.added(numbers, arms, np.array([received, sums, received]) * unpaired),
-            tally.trend.added(numbers, arms, movement.terms(probabilities[group, arms], pulls, sums, squares)),
+            tally.trend.added(numbers, arms, movement.terms(chosen, pulls, sums, squares)),
             segments,
-            tally.zeros + int(np.count_nonzero(received > 0) - np.count_nonzero(sums[received > 0])),
-            max(tally.answered, int(numbers.max(where=received > 0, initial=-1)) + 1),
+            tally.answers if self.rules.window else tally.answers.added(numbers, arms, chosen, added, width),
         )

@@ -30,9 +30,10 @@ class Outcome:
     kind: Kind
     policy: str | None  # What to run live; None without a test.
     test_days: float  # For how long traffic is split.
-    runs: Runs
+    runs: Runs = field(repr=False)
     value: float | None  # Money for each unit of reward.
-    under: Mapping[str, "Outcome"] = field(default_factory=dict)  # The same on fewer runs, by how the rates move.
+    # The same on fewer runs, by how the rates move.
+    under: Mapping[str, "Outcome"] = field(default_factory=dict, repr=False)
 
     @cached_property
     def lost(self) -> Estimate:
