@@ -155,8 +155,8 @@ def test_an_experiment_decides_as_an_agent_does_and_keeps_its_contexts(tmp_path)
     experiment.export(tmp_path / "log.csv")
     header, row = (tmp_path / "log.csv").read_text().splitlines()[:2]
     first = visitors(np.random.default_rng(0), 1)[0]
-    assert header.endswith("context:device,context:age")
-    assert row.endswith(f"{first['device']},{first['age']}")
+    assert header.endswith("context:device,context:age,reward_time")
+    assert row.split(",")[-3:-1] == [first["device"], str(first["age"])]
 
 
 def test_arms_can_come_and_go_after_a_warm_start():

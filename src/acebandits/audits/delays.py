@@ -35,73 +35,89 @@ class Lateness(NamedTuple):
     is_too_short: bool = False
 
 
+class _Young(NamedTuple):
+    rows: Array  # whether each decision is too young to count
+    arm: int  # the slowest
+
+
+class _Conversions(NamedTuple):
+    """In the order of their decisions."""
+
+    arms: Array
+    delays: Array
+    ages: Array  # of their decisions
+    weights: Array  # Each one's size over its probability, so that all arms' decisions are of the same ages.
+
+
 def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
     """The decisions to judge, and what is still to come from them.
 
     A blank is known to be missing, and the intervals allow for it as a live status does. A 0 that may yet convert
     passes for a final one, so a slow arm's decisions are given time to mature.
     """
-    lags, young = _lags(log)
-    if lags is None or not lags.zeros_are_open:
-        return log, Lateness(lags)
-    cautions: tuple[str, ...] = ()
-    if lags.is_slow.any() and young.any():
-        slow = log.names[int(lags.behind.max(axis=0).argmax())]
-        cautions = (
-            f"Conversions come later from {slow!r} than from other arms. "
-            f"The latest {young.sum():,} decisions are left out, as they may yet convert.",
-        )
-        lags = _lags(log, ~young)[0] or lags
-        log = replace(log.take(~young), units=None if log.units is None else log.units[~young])
-    # The allowance is a share of the rewards so far, so it needs rewards that start from 0.
-    if lags.behind.max() > (1 / 2 if log.reward_range[0] == 0 else NOTABLE_SHARE):
-        return log, Lateness(None, (_TOO_SHORT,), is_too_short=True)
-    return log, Lateness(lags, cautions)
-
-
-def _lags(log: Log, kept: Array | None = None) -> tuple[Lags | None, Array]:
-    """Those of the decisions `kept`, or of all; and which decisions are young."""
-    count, is_blank, young = len(log.names), np.isnan(log.rewards), np.zeros(len(log), dtype=bool)
-    blanks, lags = np.count_nonzero(is_blank), Lags.level(count)
-    if blanks:
+    count, is_blank, (low, high) = len(log.names), np.isnan(log.rewards), log.reward_range
+    lags, zero = Lags.level(count), -low / (high - low)
+    if is_blank.any():
         older = log.rewards[: len(log) // 2]  # Later rewards may be on their way.
-        zeros, overdue = np.count_nonzero(older == 0), np.count_nonzero(np.isnan(older))
+        zeros, overdue = int((older == 0).sum()), int(np.isnan(older).sum())
         lags = lags._replace(zeros_unsent=skips_zeros(zeros, len(older) - overdue, overdue))
+    untimed = log, Lateness(lags if lags.zeros_unsent else None)
     if log.times is None:
-        return lags if lags.zeros_unsent else None, young
-
+        return untimed
     decided, arrived = _on_one_clock(log.times)
-    sizes = np.abs(np.nan_to_num(log.rewards) * np.ptp(log.reward_range) + log.reward_range[0]) * ~is_blank
-    has_converted = sizes > 1e-12 * np.ptp(log.reward_range)
-    lags = lags._replace(zeros_are_open=bool((np.isnan(arrived) & ~has_converted & ~is_blank).any()))
-    rows = np.flatnonzero(has_converted & (arrived >= decided))
-    if not (len(rows) and (blanks or lags.zeros_are_open)):
-        return lags if lags.zeros_unsent else None, young
+    lags = lags._replace(zeros_are_open=bool((np.isnan(arrived) & (log.rewards == zero)).any()))
+    rows = np.flatnonzero((arrived >= decided) & (log.rewards != zero) & ~is_blank)
+    if not (len(rows) and (lags.zeros_are_open or is_blank.any())):
+        return untimed
+
     rows = rows[decided[rows].argsort()]
     # Rewards may be uploaded together, so a delay runs from the first upload that could have held it.
     uploads = np.sort(arrived[rows])
-    arms, delays = log.arms[rows], arrived[rows] - uploads[uploads.searchsorted(decided[rows])]
+    delays = arrived[rows] - uploads[uploads.searchsorted(decided[rows])]
     ages = max(np.nanmax(decided), uploads[-1]) - decided
+    weights = np.abs(log.rewards[rows] - zero) / (1.0 if log.chosen is None else log.chosen[rows])
+    lags, young = _to_come(lags, _Conversions(log.arms[rows], delays, ages[rows], weights), ages)
+    if not lags.zeros_are_open:
+        totals = (np.bincount(log.arms, each, count) for each in (None, is_blank, np.nan_to_num(log.rewards)))
+        return log, Lateness(lags.within(*totals, count=np.bincount(log.arms[log.rewards > 0], minlength=count)))
+    # The allowance is a share of the rewards so far, so it needs rewards that start from 0.
+    if lags.behind.max() > (1 / 2 if low == 0 else NOTABLE_SHARE):
+        return log, Lateness(None, (_TOO_SHORT,), is_too_short=True)
+    if young is None:
+        return log, Lateness(lags)
+    caution = f"Conversions come later from {log.names[young.arm]!r} than from other arms. "
+    caution += f"The latest {young.rows.sum():,} decisions are left out, as they may yet convert."
+    mature = replace(log.take(~young.rows), units=None if log.units is None else log.units[~young.rows])
+    return mature, Lateness(lags, (caution,))
 
-    behind, is_slow, unsettled = np.zeros((count, count)), lags.is_slow, 0
-    by_arm = [own for own in np.split(arms.argsort(), np.bincount(arms).cumsum()) if len(own)]
-    if (p_value := _chance_of_equal(delays, by_arm)) < _SUSPECT:
-        known = ages[~np.isnan(ages)]
-        weights = sizes[rows] / (1.0 if log.chosen is None else log.chosen[rows])
-        judged = known if kept is None else ages[kept & ~np.isnan(ages)]
-        seen, doubt = _share_seen(count, arms, delays, weights, np.sort(known), np.sort(judged))
-        behind = np.maximum(1 - ratio(seen * (1 - doubt), seen[:, None]), 0) * (1 - np.eye(count))
-        is_slow = (seen < (1 - NOTABLE_SHARE) * seen[arms].max()) & (p_value < _SURE)
-        wait = max(np.quantile(delays[own], _SHARE_ARRIVED) for own in by_arm)
-        young, unsettled = ages < min(wait, 0.75 * np.median(known)), np.count_nonzero(judged < wait)
+
+def _to_come(lags: Lags, seen: _Conversions, ages: Array) -> tuple[Lags, _Young | None]:
+    """The lags of decisions with these ages, without any that are too young."""
+    count = len(lags.is_slow)
+    by_arm = [own for own in np.split(seen.arms.argsort(), np.bincount(seen.arms).cumsum()) if len(own)]
+    young = None
+    if (p_value := _chance_of_equal(seen.delays, by_arm)) < _SUSPECT:
+        judged = known = np.sort(ages[~np.isnan(ages)])
+        wait = max(np.quantile(seen.delays[own], _SHARE_ARRIVED) for own in by_arm)
+        shares, errors = _shares_seen(count, seen, known, judged)
+        # Leaving out the younger half or more would gain little, as after a mailing.
+        least_age = min(wait, 0.75 * known[len(known) // 2])
+        if lags.zeros_are_open and p_value < _SURE and _is_slow(shares, seen).any() and known[0] < least_age:
+            young, judged = _Young(ages < least_age, int(shares.argmin())), known[known >= least_age]
+            shares, errors = _shares_seen(count, seen, known, judged)
+        lags = lags._replace(
+            behind=np.maximum(1 - ratio(shares * (1 - errors), shares[:, None]), 0) * (1 - np.eye(count)),
+            is_slow=_is_slow(shares, seen) & (p_value < _SURE),
+            unsettled=float(judged.searchsorted(wait)),
+        )
     # Until conversions tail off, an arm with half the rate looks just like one with twice the delay.
-    if np.count_nonzero(delays > ages[rows] / 2) > max(_STILL_COMING * len(rows), _FEW):
-        behind, unsettled = 1 - np.eye(count), len(log)
-    lags = lags._replace(behind=behind, is_slow=is_slow, unsettled=unsettled)
-    if lags.zeros_are_open:
-        return lags, young
-    pulls, missing, sums = (np.bincount(log.arms, each, count) for each in (None, is_blank, np.nan_to_num(log.rewards)))
-    return lags.within(pulls, missing, sums, np.bincount(log.arms[has_converted], minlength=count)), young
+    if np.count_nonzero(seen.delays > seen.ages / 2) > max(_STILL_COMING * len(seen.arms), _FEW):
+        lags = lags._replace(behind=1 - np.eye(count), unsettled=len(ages))
+    return lags, young
+
+
+def _is_slow(shares: Array, seen: _Conversions) -> Array:
+    return np.asarray(shares < (1 - NOTABLE_SHARE) * shares[seen.arms].max())
 
 
 def _on_one_clock(times: Array) -> Array:
@@ -123,12 +139,12 @@ def _chance_of_equal(delays: Array, by_arm: list[Array]) -> float:
     return float(f_oneway(*(excess[own] for own in by_arm)).pvalue)
 
 
-def _share_seen(count: int, arms: Array, delays: Array, weights: Array, ages: Array, judged: Array) -> Array:
+def _shares_seen(count: int, conversions: _Conversions, ages: Array, judged: Array) -> Array:
     """By arm, the share of its reward that has come, and a relative standard error of that.
 
     The conversions are those of decisions with these sorted `ages`, and the share is for the `judged` ones.
     """
-    reach = np.quantile(ages, 1 - _LEAST_EXPOSED)
+    (arms, delays, _, weights), reach = conversions, ages[int((1 - _LEAST_EXPOSED) * len(ages))]
     exposed, seen = (1 - each.searchsorted(np.minimum(delays, reach)) / len(each) for each in (ages, judged))
     weights = weights / exposed
     last, before = delays > reach / 2, (delays > reach / 4) & (delays <= reach / 2)
