@@ -9,7 +9,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 
 from acebandits.jit.compiler import kernel
-from acebandits.maths.special import normal_cdf, normal_level
+from acebandits.maths.special import normal_cdf, normal_isf
 
 
 @pytest.fixture
@@ -65,5 +65,5 @@ def test_each_kind_of_processor_has_its_own_file(folder, monkeypatch):
 def test_only_a_kernel_becomes_machine_code(folder, monkeypatch):
     loaded, load = [], JITCodeLibrary._finalize_specific
     monkeypatch.setattr(JITCodeLibrary, "_finalize_specific", lambda self: loaded.append(self.name) or load(self))
-    assert kernel.__wrapped__(normal_level, numba.float64)(0.025) == pytest.approx(1.959964)
-    assert [name[:10] for name in loaded if name.startswith("normal_")] == ["normal_lev"]
+    assert kernel.__wrapped__(normal_isf, numba.float64)(0.025) == pytest.approx(1.959964)
+    assert [name[:10] for name in loaded if name.startswith("normal_")] == ["normal_isf"]

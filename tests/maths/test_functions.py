@@ -9,7 +9,7 @@ from acebandits.jit.elementary import point_on_circle
 from acebandits.jit.lanes import LANES, load, padded, padded_rows, store
 from acebandits.jit.structs import Struct
 from acebandits.maths.divergence import kl, kl_upper_bound
-from acebandits.maths.special import normal_level, stirling_error
+from acebandits.maths.special import normal_isf, stirling_error
 from acebandits.maths.threshold import exceeds
 
 
@@ -75,8 +75,8 @@ def test_stirling_error(x):
 
 
 @pytest.mark.parametrize("tail", [0.49, 0.1, 1e-4, 1e-15])
-def test_normal_level(tail):
-    assert normal_level(tail) == pytest.approx(stats.norm.isf(tail), rel=1e-9)
+def test_normal_isf(tail):
+    assert normal_isf(tail) == pytest.approx(stats.norm.isf(tail), rel=1e-9)
 
 
 def test_a_gap_equal_to_epsilon_in_decimals_does_not_exceed_it():

@@ -58,9 +58,9 @@ class ImportanceSampler(Struct):
     tilts: Floats
     log_norms: Floats
 
-    # Start i lasts `lengths[levels[i]]` rewards, and has the tilts from `firsts[i]` up to `ends[i]`.
+    # Start i lasts `lengths[length_indices[i]]` rewards, and has the tilts from `firsts[i]` up to `ends[i]`.
     count: int
-    levels: Ints
+    length_indices: Ints
     firsts: Ints
     ends: Ints
     probabilities: Floats
@@ -80,7 +80,7 @@ class ImportanceSampler(Struct):
         tilts = _MOST_STARVING_TILTS + ranks * (_MOST_LEADERS + 1)
         starts = _MOST_STARVING_TILTS * len(_STARVING_SURPRISES) + ranks * len(lengths)
         whole = {"ranking": ranks, "tilt_edges": ranks + 1, "arms": tilts, "watched": arm_count}
-        whole |= dict.fromkeys(("levels", "firsts", "ends"), starts)
+        whole |= dict.fromkeys(("length_indices", "firsts", "ends"), starts)
         real = {"unranked": arm_count, "rates": ranks, "thetas": ranks, "tilts": tilts, "log_norms": tilts}
         real |= dict.fromkeys(("probabilities", "log_ratios"), starts)
         super().__init__(sampler=sampler, horizon=horizon, commits=commitment > 0, lengths=lengths, most_rivals=rivals)
@@ -160,15 +160,15 @@ class ImportanceSampler(Struct):
         return max(rate, 1e-30)
 
     def _add_overtaking_starts(self, rank: int, share: float) -> None:
-        for level in range(len(self.lengths)):
-            length = self.lengths[level]
+        for index in range(len(self.lengths)):
+            length = self.lengths[index]
             surprise = length * self.rates[rank]
             # A failure costs at most the horizon, so past this surprise it adds less than `length` rounds to a mean.
             negligible = math.log(self.horizon / length) if surprise >= 3 or self.commits else 0.0
             if surprise > negligible + (12 if self.commits else 3) or length * len(self.watched) > self.horizon:
                 return
             if surprise >= 3 or self.commits:
-                self._add_start(level, self.tilt_edges[rank], self.tilt_edges[rank + 1], share)
+                self._add_start(index, self.tilt_edges[rank], self.tilt_edges[rank + 1], share)
 
     def _add_starving_starts(self, longest: float) -> None:
         """Ever gentler tilts of the best arm, each for the lengths that make it about as surprising as we want."""
@@ -183,13 +183,13 @@ class ImportanceSampler(Struct):
             if rate * longest < 0.5:
                 return
             if rate < last_rate / 1.5:  # Steep tilts of a bounded law are all much the same.
-                last_rate, level = rate, 0
+                last_rate, index = rate, 0
                 self._add_tilt(best, theta)
                 for surprise in _STARVING_SURPRISES:
-                    while level + 1 < len(self.lengths) and self.lengths[level + 1] * rate <= 1.2 * surprise:
-                        level += 1
-                    if surprise / 2 <= self.lengths[level] * rate <= 2 * surprise and self.lengths[level] <= longest:
-                        self._add_start(level, self.tilt_count - 1, self.tilt_count, 1.0)
+                    while index + 1 < len(self.lengths) and self.lengths[index + 1] * rate <= 1.2 * surprise:
+                        index += 1
+                    if surprise / 2 <= self.lengths[index] * rate <= 2 * surprise and self.lengths[index] <= longest:
+                        self._add_start(index, self.tilt_count - 1, self.tilt_count, 1.0)
             theta /= math.sqrt(2)
 
     def _add_tilt(self, arm: int, theta: float) -> float:
@@ -201,14 +201,15 @@ class ImportanceSampler(Struct):
             self.tilt_count += 1
         return log_norm
 
-    def _add_start(self, level: int, first: int, end: int, share: float) -> None:
+    def _add_start(self, length_index: int, first: int, end: int, share: float) -> None:
         if first == end:
             return
         start = self.count
-        self.levels[start], self.firsts[start], self.ends[start], self.probabilities[start] = level, first, end, share
+        self.firsts[start], self.ends[start] = first, end
+        self.length_indices[start], self.probabilities[start] = length_index, share
         self.count += 1
         for arm in self.arms[first:end]:
-            self.watched[arm] = max(self.watched[arm], self.lengths[level])
+            self.watched[arm] = max(self.watched[arm], self.lengths[length_index])
 
     def choose(self, key: int, tilting: bool) -> int:
         """The start of the run whose rewards have this key."""
@@ -225,10 +226,10 @@ class ImportanceSampler(Struct):
         if self.count == 0:
             return 1.0
         for start in range(self.count):
-            level, log_ratio = self.levels[start], 0.0
+            index, log_ratio = self.length_indices[start], 0.0
             for tilt in range(self.firsts[start], self.ends[start]):
-                arm, length = self.arms[tilt], self.lengths[level]
-                total = sums_at[arm, level if made[arm] >= length else -1]
+                arm, length = self.arms[tilt], self.lengths[index]
+                total = sums_at[arm, index if made[arm] >= length else -1]
                 log_ratio += self.tilts[tilt] * total - self.log_norms[tilt] * min(made[arm], length)
             self.log_ratios[start] = min(max(log_ratio, -600.0), 600.0)
         mixture = zeros()

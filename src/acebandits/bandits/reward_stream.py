@@ -89,16 +89,16 @@ class RewardStream(Struct):
         start = plan.choose(key, tilting)
         if start != NO_START:
             for tilt in range(plan.firsts[start], plan.ends[start]):
-                self.tilted[plan.arms[tilt]] = plan.lengths[plan.levels[start]]
+                self.tilted[plan.arms[tilt]] = plan.lengths[plan.length_indices[start]]
                 self.sampler.tilt(plan.arms[tilt], plan.tilts[tilt])
 
     def lay_out_for(self, key: int, start: int, arm: int, pulls: int) -> None:
         """Put in `ahead` what the arm gives after this many pulls, in the run that has this key and start."""
         plan, tilted = self.importance, 0
-        if start != NO_START and pulls < plan.lengths[plan.levels[start]]:
+        if start != NO_START and pulls < plan.lengths[plan.length_indices[start]]:
             for tilt in range(plan.firsts[start], plan.ends[start]):
                 if plan.arms[tilt] == arm:
-                    tilted = plan.lengths[plan.levels[start]]
+                    tilted = plan.lengths[plan.length_indices[start]]
                     self.sampler.tilt(arm, plan.tilts[tilt])
         self._draw_ahead(key, arm, pulls, tilted)
 
@@ -225,9 +225,9 @@ class RewardStream(Struct):
     @inlined
     def _note(self, arm: int, count: int, total: float) -> None:
         if self.made[arm] < self.importance.watched[arm]:
-            level = self.passed[arm]
-            self.sums_at[arm, level] = self.sums_at[arm, -1] = self.sums_at[arm, -1] + total
-            self.passed[arm] += self.made[arm] + count == self.importance.lengths[level]
+            length_index = self.passed[arm]
+            self.sums_at[arm, length_index] = self.sums_at[arm, -1] = self.sums_at[arm, -1] + total
+            self.passed[arm] += self.made[arm] + count == self.importance.lengths[length_index]
         self.made[arm] += count
 
     @inlined

@@ -56,7 +56,7 @@ def exact(
     policies
         Policy objects, or their text forms such as "epsilon-greedy:rate=0.05".
     epsilons
-        The levels at which to count bad rounds. By default, a grid that suits the gaps. Empty for regret alone.
+        The values of ε at which to count bad rounds. By default, a grid that suits the gaps. Empty for regret alone.
     horizon
         The number of rounds.
     tolerance
@@ -196,8 +196,8 @@ class _Forecast:
 
 
 def _result(job: Job, recursion: Recursion) -> PolicyResult:
-    bandit, levels = job.bandit, len(job.epsilons)
-    counts, pulls = np.split(recursion.records, [levels], axis=1)
+    bandit, epsilon_count = job.bandit, len(job.epsilons)
+    counts, pulls = np.split(recursion.records, [epsilon_count], axis=1)
     regret = pulls @ bandit.gaps
     curves = {
         "sample_complexity": counts,

@@ -140,13 +140,13 @@ class Recursion(Struct):
 
     def _visit(self, state: Ints, mass: float, following: States) -> None:
         self._enter(state)
-        gap, levels = rows.dot(self.propensities, self.gaps), len(self.epsilons)
-        for level in range(levels):
-            if exceeds(gap, self.epsilons[level]):
-                self.latest[level] += mass
+        gap, epsilon_count = rows.dot(self.propensities, self.gaps), len(self.epsilons)
+        for index in range(epsilon_count):
+            if exceeds(gap, self.epsilons[index]):
+                self.latest[index] += mass
         for arm in range(len(self.propensities)):
             if self.propensities[arm] > 0:
-                self.latest[levels + arm] += mass * self.propensities[arm]
+                self.latest[epsilon_count + arm] += mass * self.propensities[arm]
                 if self.round + 1 < self.times[-1]:
                     self._branch(state, arm, mass * self.propensities[arm], following)
         if self.round + 1 == self.times[self.recorded]:

@@ -41,12 +41,12 @@ def log_cdf(posteriors: Betas, shape: Shape, x: Lanes) -> Lanes:
 
 
 @compiled
-def upper_quantile(posteriors: Betas, shape: Shape, level: float) -> tuple[float, float]:
-    """The logit with mass exp(-level) ≤ ½ above it, and how fast that logit rises with the level."""
-    x = shape.centre + _rough_offset(shape.a, shape.b, level)
+def upper_quantile(posteriors: Betas, shape: Shape, surprisal: float) -> tuple[float, float]:
+    """The logit with mass exp(-surprisal) ≤ ½ above it, and how fast that logit rises with the surprisal."""
+    x = shape.centre + _rough_offset(shape.a, shape.b, surprisal)
     for _ in range(100):  # The log of the tail is concave, so Newton's method cannot go astray.
         length = _tail_over_density(shape.b, shape.a, -x)
-        excess = posteriors.fall(shape, x) + shape.height + math.log(length) + level
+        excess = posteriors.fall(shape, x) + shape.height + math.log(length) + surprisal
         if not abs(excess) > 3e-3:
             # One step of Halley's method cubes what is left.
             bend = excess * (1 + posteriors.slope(shape, x) * length)
@@ -56,9 +56,9 @@ def upper_quantile(posteriors: Betas, shape: Shape, level: float) -> tuple[float
 
 
 @inlined
-def _rough_offset(a: float, b: float, level: float) -> float:
+def _rough_offset(a: float, b: float, surprisal: float) -> float:
     """Abramowitz and Stegun's 26.2.23 for the normal quantile, and 26.5.22 to turn it into a Beta one."""
-    s = math.sqrt(2 * level)
+    s = math.sqrt(2 * surprisal)
     z = s - (2.515517 + s * (0.802853 + s * 0.010328)) / (1 + s * (1.432788 + s * (0.189269 + s * 0.001308)))
     first, second, kurtosis = 1 / (2 * a - 1), 1 / (2 * b - 1), (z * z - 3) / 6
     h = 2 / (first + second)

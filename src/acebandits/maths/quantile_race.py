@@ -1,4 +1,4 @@
-"""Which of several Beta distributions has the highest quantile, at a level that keeps rising."""
+"""Which of several Beta distributions has the highest quantile, as its surprisal, −ln(the mass above it), rises."""
 
 import math
 
@@ -13,39 +13,39 @@ from acebandits.maths.posteriors import Betas
 
 
 class QuantileRace(Struct):
-    """The logit of a quantile is concave in the level, so an old tangent bounds it. Only the highest is made exact."""
+    """A quantile's logit is concave in its surprisal, so an old tangent bounds it. Only the highest is exact."""
 
     betas: Betas
-    # For each arm: the logit of its quantile when last worked out, the level at that time, and the slope there.
+    # For each arm: the logit of its quantile when last worked out, the surprisal at that time, and the slope there.
     quantiles: Floats
-    levels: Floats
+    surprisals: Floats
     slopes: Floats
 
     def __init__(self, count: int) -> None:
-        super().__init__(betas=Betas(count), quantiles=padded(count), levels=padded(count), slopes=padded(count))
+        super().__init__(betas=Betas(count), quantiles=padded(count), surprisals=padded(count), slopes=padded(count))
 
     @inlined
     def forget(self, arm: int) -> None:
-        self.quantiles[arm], self.levels[arm] = math.inf, 0.0
+        self.quantiles[arm], self.surprisals[arm] = math.inf, 0.0
 
-    def score(self, trials: Floats, successes: Floats, level: float, out: Floats) -> None:
-        """Write the logit above which Beta(1 + successes, 1 + failures) has mass exp(-level).
+    def score(self, trials: Floats, successes: Floats, surprisal: float, out: Floats) -> None:
+        """Write the logit above which Beta(1 + successes, 1 + failures) has mass exp(-surprisal).
 
         An arm that is not the highest may get an upper bound instead.
         """
         for start in blocks(len(out)):
-            growth = (level - load(self.levels, start)) * load(self.slopes, start)
+            growth = (surprisal - load(self.surprisals, start)) * load(self.slopes, start)
             store(out, start, load(self.quantiles, start) + 1.001 * growth)
         for _ in range(len(out)):
             arm = rows.find_largest(out)[0]
-            if self.levels[arm] == level:
+            if self.surprisals[arm] == surprisal:
                 return
             count, total = trials[arm], successes[arm]
             shape = self.betas.describe(1 + max(total, 0.0), 1 + max(count - total, 0.0), 0.0)
-            quantile, slope = upper_quantile(self.betas, shape, level)
+            quantile, slope = upper_quantile(self.betas, shape, surprisal)
             for start in blocks(len(out)):
                 alike = (load(trials, start) == count) & (load(successes, start) == total)
                 store(out, start, where(alike, quantile, load(out, start)))
                 store(self.quantiles, start, where(alike, quantile, load(self.quantiles, start)))
-                store(self.levels, start, where(alike, level, load(self.levels, start)))
+                store(self.surprisals, start, where(alike, surprisal, load(self.surprisals, start)))
                 store(self.slopes, start, where(alike, slope, load(self.slopes, start)))

@@ -63,38 +63,38 @@ class SampledGap(Struct):
         a run's close calls are many and alike, they are judged together, and a tie is not bad.
         """
         gap = self.low + self.total / self.count
-        for level, epsilon in enumerate(self.epsilons):
-            if self._is_close(gap, level):
+        for index, epsilon in enumerate(self.epsilons):
+            if self._is_close(gap, index):
                 distance = (gap - epsilon) / self._error(epsilon)
-                self.close_calls[level] += 1
-                self.distance_sums[level] += distance
-                self.distance_squares[level] += distance**2
-                if self._is_pooled(level):
-                    is_bad = self.distance_sums[level] > _POOL_IS_BAD * math.sqrt(self.close_calls[level])
+                self.close_calls[index] += 1
+                self.distance_sums[index] += distance
+                self.distance_squares[index] += distance**2
+                if self._is_pooled(index):
+                    is_bad = self.distance_sums[index] > _POOL_IS_BAD * math.sqrt(self.close_calls[index])
                     gap = epsilon + abs(gap - epsilon) if is_bad else min(gap, epsilon)
         return gap
 
     def _is_unsure(self) -> bool:
         self.next_look = 1.15 * self.count
         gap = self.low + self.total / self.count
-        for level, epsilon in enumerate(self.epsilons):
-            if self._is_close(gap, level) and self._error(epsilon) > _PRECISION * epsilon:
+        for index, epsilon in enumerate(self.epsilons):
+            if self._is_close(gap, index) and self._error(epsilon) > _PRECISION * epsilon:
                 return True
         return False
 
-    def _is_close(self, gap: float, level: int) -> bool:
-        epsilon, clearance = self.epsilons[level], _CLEAR_WHEN_POOLED if self._is_pooled(level) else _CLEAR
+    def _is_close(self, gap: float, index: int) -> bool:
+        epsilon, clearance = (self.epsilons[index], _CLEAR_WHEN_POOLED if self._is_pooled(index) else _CLEAR)
         is_in_range = exceeds(self.high, epsilon) and not exceeds(self.low, epsilon)
         return bool(is_in_range and abs(gap - epsilon) < clearance * self._error(epsilon))
 
     def _error(self, epsilon: float) -> float:
         """The mean's standard error: as seen, or if more, as it would be at a gap of ε. It allows for two outliers."""
-        mean, level = self.total / self.count, epsilon - self.low
-        at_epsilon = level * (self.squares / self.total - level) if self.total > 0 else 0.0
+        mean, height = self.total / self.count, epsilon - self.low
+        at_epsilon = height * (self.squares / self.total - height) if self.total > 0 else 0.0
         variance = max(self.squares / self.count - mean * mean, at_epsilon, 0.0)
         return math.sqrt((variance + 2 * (self.high - self.low) ** 2 / self.count) / self.count)
 
-    def _is_pooled(self, level: int) -> bool:
+    def _is_pooled(self, index: int) -> bool:
         """Whether the close calls vary no more than those of one fixed gap would, by a chi-squared test."""
-        count, total, squares = self.close_calls[level], self.distance_sums[level], self.distance_squares[level]
+        count, total, squares = (self.close_calls[index], self.distance_sums[index], self.distance_squares[index])
         return bool(count >= _LEAST_POOLED and squares - total * total / count < count + 4 * math.sqrt(2 * count))

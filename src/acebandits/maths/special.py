@@ -23,7 +23,7 @@ def normal_cdf(z: float) -> float:
 
 
 @compiled
-def normal_level(tail: float) -> float:
+def normal_isf(tail: float) -> float:
     """The z that a standard normal exceeds with probability `tail`, from above; 0 if `tail` is at least ½."""
     if tail >= 0.5:
         return 0.0

@@ -9,7 +9,7 @@ from acebandits.policies.settings import Setting, parameter
 
 
 class KnownEpsilon(Policy):
-    """`epsilon` is in the user's units. Left out, it is the measuring level, if there is exactly one."""
+    """`epsilon` is in the user's units. Left out, it is the ε that is measured, if there is exactly one."""
 
     epsilon: float | None = parameter(None, above=0)
 
@@ -28,6 +28,6 @@ class KnownEpsilon(Policy):
     def target(self) -> float:
         return self.epsilon or 0.0
 
-    def level(self, seen: History) -> float:
+    def rescaled_epsilon(self, seen: History) -> float:
         """ε on the [0, 1] scale."""
         return self.target / seen.scale

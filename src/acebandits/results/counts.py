@@ -13,14 +13,14 @@ _TRENDS = {"settled": "; looks settled", "growing": "; still growing", "heavy-ta
 
 
 class Count:
-    """`level` is the position of its ε. `is_fixed` says whether every round of every run met the same bandit."""
+    """`is_fixed` says whether every round of every run met the same bandit."""
 
-    def __init__(self, policy: PolicyResult, level: int, horizon: float, *, is_fixed: bool) -> None:
-        self.policy, self.level, self._horizon, self._is_fixed = policy, level, horizon, is_fixed
-        self.epsilon, self.status = policy.epsilons[level], policy.status[level]
-        self.all_time, self.reason = policy.outlooks[level]
-        self.estimate, self.remainder = policy.sample_complexity[level], float(policy.left_out[level])
-        self._curve = policy.curves.sample_complexity.mean[:, level]
+    def __init__(self, policy: PolicyResult, epsilon_index: int, horizon: float, *, is_fixed: bool) -> None:
+        self.policy, self.epsilon_index, self._horizon, self._is_fixed = policy, epsilon_index, horizon, is_fixed
+        self.epsilon, self.status = policy.epsilons[epsilon_index], policy.status[epsilon_index]
+        self.all_time, self.reason = policy.outlooks[epsilon_index]
+        self.estimate, self.remainder = policy.sample_complexity[epsilon_index], float(policy.left_out[epsilon_index])
+        self._curve = policy.curves.sample_complexity.mean[:, epsilon_index]
         # Whether there is a horizon, and the second half of the rounds added over 1%.
         late = self._added_since(policy.curves.times[-1] / 2)
         self.still_rising = bool(horizon < math.inf and late > 0.01 * self._curve[-1])
@@ -45,13 +45,13 @@ class Count:
         runs, times = self.policy.runs, self.policy.curves.times
         if runs is None or self.all_time != "unknown" or not self._is_fixed:
             return None
-        until, counts = self.policy.counted_until[self.level], runs.sample_complexity[:, self.level]
+        until, counts = self.policy.counted_until[self.epsilon_index], runs.sample_complexity[:, self.epsilon_index]
         return trend(times, self._curve, until, counts, runs.rounds, runs.weight)
 
     def censoring(self) -> dict[str, float]:
         """The share of runs that were cut off, their median round, and what the last tenfold rise in rounds added."""
         assert self.policy.runs is not None
-        cut = self.policy.runs.censored[:, self.level]
+        cut = self.policy.runs.censored[:, self.epsilon_index]
         share, reached = np.average(cut, weights=self.policy.runs.weight), np.median(self.policy.runs.rounds[cut])
         added = self._added_since(reached / 10)
         return {"share": float(share), "round_reached": float(reached), "last_decade_added": added}

@@ -142,39 +142,39 @@ class ResultData:
         return self.tolerance + policy.dropped_mass * self.regret_horizon
 
     @cached_property
-    def levels_with_bad_rounds(self) -> list[int]:
+    def indices_with_bad_rounds(self) -> list[int]:
         """The positions of the values of ε at which some policy has any, least ε first."""
         any_bad = np.any([policy.sample_complexity.mean > 0 for policy in self.counted], axis=0)
-        return [int(level) for level in np.argsort(self.epsilons, kind="stable") if any_bad[level]]
+        return [int(index) for index in np.argsort(self.epsilons, kind="stable") if any_bad[index]]
 
-    def level(self, epsilon: float | None) -> int:
+    def index_of(self, epsilon: float | None) -> int:
         """The position of an ε among those measured. For None, the middle one of those with bad rounds."""
         self.counted_one(self.counted[0])
         if epsilon is None:
-            levels = self.levels_with_bad_rounds or [int(np.argmin(self.epsilons))]
-            return levels[len(levels) // 2]
+            indices = self.indices_with_bad_rounds or [int(np.argmin(self.epsilons))]
+            return indices[len(indices) // 2]
         distances = np.abs(np.divide(self.epsilons, positive_number(epsilon, "ε")) - 1)
-        listed = ", ".join(f"{level:g}" for level in self.epsilons[:30])
+        listed = ", ".join(f"{each:g}" for each in self.epsilons[:30])
         require(distances.min() <= 1e-5, f"ε = {epsilon} was not measured; choose from {listed}.")
         return int(distances.argmin())
 
-    def count(self, policy: PolicyResult, level: int) -> Count:
-        return Count(policy, level, self.horizon, is_fixed=not (self.is_random or self.varying))
+    def count(self, policy: PolicyResult, epsilon_index: int) -> Count:
+        return Count(policy, epsilon_index, self.horizon, is_fixed=not (self.is_random or self.varying))
 
     def counts(self, policy: PolicyResult) -> list[Count]:
-        return [self.count(policy, level) for level in range(len(policy.epsilons))]
+        return [self.count(policy, index) for index in range(len(policy.epsilons))]
 
     def trend(self, policy: int | str | None = None, epsilon: float | None = None) -> Trend | None:
         """What the runs show about a count over all time, if nothing is proved and the bandit is fixed."""
-        return self.count(self.counted_one(policy), self.level(epsilon)).trend
+        return self.count(self.counted_one(policy), self.index_of(epsilon)).trend
 
     def epsilon_for(self, measure: str, epsilon: float | None) -> float | None:
-        """The ε that was measured and is meant, as for `level`; or None for a measure that has none."""
+        """The ε that was measured and is meant, as for `index_of`; or None for a measure that has none."""
         self[0].curve(measure)
-        return self.epsilons[self.level(epsilon)] if MEASURES[measure].axis == "epsilon" else None
+        return self.epsilons[self.index_of(epsilon)] if MEASURES[measure].axis == "epsilon" else None
 
     def final(self, policy: PolicyResult, measure: str, epsilon: float | None = None) -> Estimate:
-        """One number of a policy, with its interval. ε is as for `level`, where the measure has one."""
+        """One number of a policy, with its interval. ε is as for `index_of`, where the measure has one."""
         index = self._index(policy, measure, epsilon)
         found: Estimate = getattr(policy, measure)
         return found[index]
@@ -203,7 +203,7 @@ class ResultData:
         if axis is None:
             return ()
         self.counted_one(policy)
-        return (self.level(epsilon),)
+        return (self.index_of(epsilon),)
 
     def _one(self, policy: int | str | PolicyResult | None) -> PolicyResult:
         """The policy that a user named, which they need not if there is only one."""

@@ -39,16 +39,18 @@ class Difference(Documented):
         def entry(estimate: Estimate) -> dict[str, Any]:
             return {**estimate.to_dict(), "lower": self.lower(estimate)}
 
-        levels = list(enumerate(self.epsilons))
+        numbered = list(enumerate(self.epsilons))
         return {
             "first": self.first,
             "second": self.second,
             "regret": entry(self.regret),
             "sample_complexity": [
-                {"epsilon": epsilon, **entry(self.sample_complexity[level]), "status": self.status[level]}
-                for level, epsilon in levels
+                {"epsilon": epsilon, **entry(self.sample_complexity[index]), "status": self.status[index]}
+                for index, epsilon in numbered
             ],
-            "lenient_regret": [{"epsilon": epsilon, **entry(self.lenient_regret[level])} for level, epsilon in levels],
+            "lenient_regret": [
+                {"epsilon": epsilon, **entry(self.lenient_regret[index])} for index, epsilon in numbered
+            ],
         }
 
     def lower(self, estimate: Estimate) -> str | None:
@@ -73,8 +75,8 @@ def difference(result: ResultData, first: PolicyResult, second: PolicyResult) ->
     dropped = short if first.runs is None else np.zeros(2)
     regret, lenient = paired("regret", *dropped * np.ptp(result.means)), paired("lenient_regret", *dropped)
     epsilons, status, parts = first.epsilons and second.epsilons, [], paired("sample_complexity", *short).stacked()
-    for level in range(len(epsilons)):
-        verdict, parts[:, level] = _allowing_for_status(parts[:, level], first, second, level)
+    for index in range(len(epsilons)):
+        verdict, parts[:, index] = _allowing_for_status(parts[:, index], first, second, index)
         status.append(verdict)
     return Difference(first.policy, second.policy, epsilons, tuple(status), Estimate(*parts), regret, lenient)
 
@@ -118,15 +120,15 @@ def _paired(first: PolicyResult, second: PolicyResult, name: str) -> Estimate:
     return paired.widened(*doubts)
 
 
-def _allowing_for_status(parts: Floats, first: PolicyResult, second: PolicyResult, level: int) -> tuple[str, Any]:
-    statuses = first.status[level], second.status[level]
+def _allowing_for_status(parts: Floats, first: PolicyResult, second: PolicyResult, index: int) -> tuple[str, Any]:
+    statuses = first.status[index], second.status[index]
     if "infinite" in statuses:
         other, sign = (second, 1) if statuses[0] == "infinite" else (first, -1)
-        if other.status[level] == "finite" or other.outlooks[level][0] == "finite":
+        if other.status[index] == "finite" or other.outlooks[index][0] == "finite":
             return "infinite", (sign * math.inf, math.nan, sign * math.inf, sign * math.inf)
         return "unknown", (math.nan, math.nan, -math.inf, math.inf)
     # Each count may be short by what its cut-off runs left out.
-    low, high = parts[2] - second.left_out[level], parts[3] + first.left_out[level]
+    low, high = parts[2] - second.left_out[index], parts[3] + first.left_out[index]
     if "censored" in statuses:
         return "censored", (math.nan, math.nan, low, high)
     return "finite", (*parts[:2], low, high)

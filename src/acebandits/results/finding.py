@@ -16,60 +16,60 @@ _MOST_NAMED = 3
 
 
 class Comparison:
-    """The policies of a result, by their bad rounds at the ε in position `level`, or by regret if that is None."""
+    """The policies of a result, by their bad rounds at the ε with this `index`, or by regret if that is None."""
 
     def __init__(self, result: ResultData) -> None:
         self.result = result
         self.has_enough_runs = all(policy.runs is None or len(policy.runs) >= _FEWEST_RUNS for policy in result)
         self._difference = cache(partial(difference, result))
 
-    def ranking(self, level: int | None) -> list[PolicyResult]:
+    def ranking(self, index: int | None) -> list[PolicyResult]:
         """Least first."""
-        policies = self.result if level is None else self.result.counted
-        return sorted(policies, key=lambda policy: float(_measured(policy, level).mean))
+        policies = self.result if index is None else self.result.counted
+        return sorted(policies, key=lambda policy: float(_measured(policy, index).mean))
 
-    def excess(self, policy: PolicyResult, over: PolicyResult, level: int | None) -> Estimate:
-        return _measured(self._difference(policy, over), level)
+    def excess(self, policy: PolicyResult, over: PolicyResult, index: int | None) -> Estimate:
+        return _measured(self._difference(policy, over), index)
 
-    def contenders(self, level: int | None) -> list[PolicyResult]:
+    def contenders(self, index: int | None) -> list[PolicyResult]:
         """The policy with the least estimate, then every policy that it is not shown to beat."""
-        leader, *others = self.ranking(level)
+        leader, *others = self.ranking(index)
         if self.has_enough_runs:
-            others = [policy for policy in others if not self.excess(policy, leader, level).low > 0]
+            others = [policy for policy in others if not self.excess(policy, leader, index).low > 0]
         return [leader, *others]
 
-    def winner(self, level: int | None) -> PolicyResult | None:
-        leader, *unbeaten = self.contenders(level)
+    def winner(self, index: int | None) -> PolicyResult | None:
+        leader, *unbeaten = self.contenders(index)
         return None if unbeaten else leader
 
     def finding(self) -> str:
         paragraphs = [self._described(None)]
         if self.result.epsilons:
-            level = self.result.level(None)
-            sentences = [self._described(level), self._at_other_levels(level), self._warning(level)]
+            index = self.result.index_of(None)
+            sentences = [self._described(index), self._at_other_epsilons(index), self._warning(index)]
             paragraphs.insert(0, " ".join(filter(None, sentences)))
         if not self.has_enough_runs:
             paragraphs.append(f"These numbers are rough: we name no winner from fewer than {_FEWEST_RUNS} runs.")
         return "\n\n".join(paragraphs)
 
-    def _described(self, level: int | None) -> str:
+    def _described(self, index: int | None) -> str:
         def amount(policy: PolicyResult) -> str:
-            found = _measured(policy, level)
-            return f"{number(found.mean)} or more" if _is_censored(policy, level) else str(found)
+            found = _measured(policy, index)
+            return f"{number(found.mean)} or more" if _is_censored(policy, index) else str(found)
 
-        result, (leader, *others), contenders = self.result, self.ranking(level), self.contenders(level)
-        if level is None:
+        result, (leader, *others), contenders = self.result, self.ranking(index), self.contenders(index)
+        if index is None:
             where = f"In {plural(result.regret_horizon, 'round')}"
             what, best, less = "regret", "the least regret", "less"
         else:
-            where = f"{result.span.capitalize()} at ε = {result.epsilons[level]:g}"
+            where = f"{result.span.capitalize()} at ε = {result.epsilons[index]:g}"
             what, best, less = "number of bad rounds", "the fewest bad rounds", "fewer"
         if not others:
             return f"{where}, the expected {what} of {leader.policy} is {amount(leader)}."
-        if math.isinf(_measured(leader, level).mean):
+        if math.isinf(_measured(leader, index).mean):
             return f"{where}, every policy has infinitely many bad rounds, in expectation."
         second = others[0]
-        if len(contenders) > 1 and _is_censored(leader, level):
+        if len(contenders) > 1 and _is_censored(leader, index):
             return (
                 f"{where}, {leader.policy} has the lowest estimate of bad rounds, {amount(leader)}, but some of its "
                 f"runs were cut off, so we cannot call it the best. Next is {second.policy}: {amount(second)}."
@@ -80,20 +80,20 @@ class Comparison:
                 named.append(f"{len(contenders) - _MOST_NAMED} more cannot be ruled out")
             beaten = "; the rest do worse" if len(contenders) <= len(others) else ""
             return f"{where}, no policy is shown to have {best}: {listed(named)}{beaten}."
-        opening, lead = f"{where}, {leader.policy} has {best}: {amount(leader)}", self.excess(second, leader, level)
+        opening, lead = (f"{where}, {leader.policy} has {best}: {amount(leader)}", self.excess(second, leader, index))
         if math.isinf(lead.mean):
             return f"{opening}, while {second.policy if len(others) == 1 else 'every other'} has infinitely many."
         rank = ", the next best" if len(others) > 1 else ""
         return f"{opening}. That is {in_words(lead)} {less} than {second.policy}{rank}."
 
-    def _at_other_levels(self, shown: int) -> str:
+    def _at_other_epsilons(self, shown: int) -> str:
         """Who wins at each ε where some round is bad."""
-        result, levels = self.result, self.result.levels_with_bad_rounds
-        if len(result.counted) == 1 or not self.has_enough_runs or not set(levels) - {shown}:
+        result, indices = self.result, self.result.indices_with_bad_rounds
+        if len(result.counted) == 1 or not self.has_enough_runs or not set(indices) - {shown}:
             return ""
         spans = []
-        for winner, group in groupby(levels, self.winner):
-            first, *rest = (f"{result.epsilons[level]:g}" for level in group)
+        for winner, group in groupby(indices, self.winner):
+            first, *rest = (f"{result.epsilons[index]:g}" for index in group)
             spans.append((winner, f"{first} to {rest[-1]}" if rest else first))
         if len(spans) > 2 * _MOST_NAMED:
             return "No policy is shown to have the fewest at every ε."
@@ -103,11 +103,11 @@ class Comparison:
         parts = (f"{winner.policy if winner else 'no clear winner'} at ε = {span}" for winner, span in spans)
         return f"The fewest, ε by ε: {'; '.join(parts)}."
 
-    def _warning(self, level: int) -> str:
+    def _warning(self, index: int) -> str:
         """A count up to a horizon, or from runs that were cut off, can hide what comes after."""
-        if (policy := self.winner(level)) is None:
+        if (policy := self.winner(index)) is None:
             return ""
-        count = self.result.count(policy, level)
+        count = self.result.count(policy, index)
         name, trend = f"the count of {policy.policy} at ε = {count.epsilon:g}", count.trend and count.trend.kind
         if trend == "heavy-tailed":
             return f"Over all time, though, {name} may be infinite: its runs have a heavy tail."
@@ -118,9 +118,9 @@ class Comparison:
         return f"But {name} is still rising." if count.still_rising else ""
 
 
-def _measured(found: PolicyResult | Difference, level: int | None) -> Estimate:
-    return found.regret if level is None else found.sample_complexity[level]
+def _measured(found: PolicyResult | Difference, index: int | None) -> Estimate:
+    return found.regret if index is None else found.sample_complexity[index]
 
 
-def _is_censored(policy: PolicyResult, level: int | None) -> bool:
-    return level is not None and policy.status[level] == "censored"
+def _is_censored(policy: PolicyResult, index: int | None) -> bool:
+    return index is not None and policy.status[index] == "censored"

@@ -115,14 +115,14 @@ class Convertible(ResultData):
         given = listed(found.curves.regret_times if rounds is None else rounds, "rounds", 2 * MAX_TIMES)
         times = [whole_number(time, "a round", 1, min(self.horizon, MAX_HORIZON)) for time in given]
         # The integral is taken as a staircase through the counts.
-        levels = [int(level) for level in np.argsort(found.epsilons) if found.epsilons[level] < top]
-        edges, counted_until = np.append(np.array(found.epsilons)[levels], top), found.counted_until[levels]
-        missing = self.shortfall(found) + np.nan_to_num(found.left_out[levels], posinf=0.0)
+        indices = [int(index) for index in np.argsort(found.epsilons) if found.epsilons[index] < top]
+        edges, counted_until = np.append(np.array(found.epsilons)[indices], top), found.counted_until[indices]
+        missing = self.shortfall(found) + np.nan_to_num(found.left_out[indices], posinf=0.0)
         numbers = np.zeros((3, len(times)))
         for column, time in enumerate(times):
             # The count at a later recorded time, or at the end of finished runs, bounds the count now.
             place = min(int(np.searchsorted(found.curves.times, time)), len(found.curves.times) - 1)
-            counts = found.curves.sample_complexity[place, levels]
+            counts = found.curves.sample_complexity[place, indices]
             for row, part in enumerate((counts.mean, counts.low, counts.high + missing)):
                 heights = np.append(np.where(time <= counted_until, part, math.inf), 0.0)
                 numbers[row, column] = conversions.counts_to_regret(edges, heights, time)

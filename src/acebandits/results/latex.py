@@ -46,11 +46,11 @@ def by_measure(
     """A row for each policy, and a column for each measure at each ε."""
     usual = ["regret", "sample_complexity"] if result.epsilons else ["regret"]
     names = usual if measures is None else listed(measures, "measures", len(MEASURES))
-    levels = listed(epsilons, "values of ε", MAX_EPSILONS)
-    require(names and levels, "the table would be empty; give at least one measure, and one ε if any.")
+    wanted = listed(epsilons, "values of ε", MAX_EPSILONS)
+    require(names and wanted, "the table would be empty; give at least one measure, and one ε if any.")
     comparison, columns = Comparison(result), [["policy", *(escaped(policy.policy) for policy in result)]]
     for name in names:
-        for epsilon in dict.fromkeys(result.epsilon_for(name, each) for each in levels):
+        for epsilon in dict.fromkeys(result.epsilon_for(name, each) for each in wanted):
             at = "" if epsilon is None else rf", $\varepsilon = {Decimal(f'{epsilon:g}'):f}$"
             columns.append([MEASURES[name].label + at, *_cells(comparison, name, epsilon)])
     return _tabular(list(zip(*columns, strict=True)), 1)
@@ -79,18 +79,18 @@ def escaped(text: str) -> str:
 def _cells(comparison: Comparison, measure: str, epsilon: float | None) -> list[str]:
     """One for each policy. ε is None if the measure has none."""
     result, cells = comparison.result, []
-    level = None if epsilon is None else result.level(epsilon)
-    is_compared = measure in ("regret", "sample_complexity") and len(comparison.ranking(level)) > 1
-    winner = comparison.winner(level) if is_compared else None
+    index = None if epsilon is None else result.index_of(epsilon)
+    is_compared = measure in ("regret", "sample_complexity") and len(comparison.ranking(index)) > 1
+    winner = comparison.winner(index) if is_compared else None
     for policy in result:
-        if level is not None and not policy.epsilons:
+        if index is not None and not policy.epsilons:
             cells.append("--")
             continue
         form = r"\mathbf{%s}" if policy is winner else "%s"
-        if measure == "sample_complexity" and level is not None:
-            if policy.status[level] == "censored":
+        if measure == "sample_complexity" and index is not None:
+            if policy.status[index] == "censored":
                 form = rf"\geq {form}"
-            elif result.count(policy, level).rises_later:
+            elif result.count(policy, index).rises_later:
                 form += r"^{\uparrow}"
         cells.append(_cell(result.final(policy, measure, epsilon), form))
     return cells

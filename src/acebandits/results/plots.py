@@ -93,21 +93,21 @@ class Plots:
         width: float = WIDTH,
     ) -> Axes:
         """E[N_ε(t)] against time, by default at the middle ε. `quantiles` are as for `regret`."""
-        level, chosen = self._result.level(epsilon), self._chosen(policies, counted=True)
+        epsilon_index, chosen = self._result.index_of(epsilon), self._chosen(policies, counted=True)
         longest = max((policy.curves.times for policy in chosen.values()), key=len)
         with style.drawing_on(ax, _HEIGHT, width) as axes:
             chart = Chart(axes)
             for index, policy in chosen.items():
-                times = longest[longest <= policy.counted_until[level]]
-                counts = policy.curves.sample_complexity[: len(times), level]
+                times = longest[longest <= policy.counted_until[epsilon_index]]
+                counts = policy.curves.sample_complexity[: len(times), epsilon_index]
                 self._curve(chart, index, times, counts, quantiles, "sample_complexity", epsilon)
                 end = times[-1:], counts.mean[-1:], style.line(index)["color"]
-                if policy.status[level] == "infinite":
+                if policy.status[epsilon_index] == "infinite":
                     chart.symbols("rises for ever", *end, marker="^")
-                elif policy.status[level] == "censored":
+                elif policy.status[epsilon_index] == "censored":
                     chart.symbols("runs cut off from here", *end, **CUT_OFF)
             chart.fit(self._usual_scale)
-            at = f"ε = {self._result.epsilons[level]:g}"
+            at = f"ε = {self._result.epsilons[epsilon_index]:g}"
             return chart.finish("round $t$", f"bad rounds so far at {at}, " + _COUNT % "(t)")
 
     def regret(
@@ -158,18 +158,18 @@ class Plots:
         self, epsilon: float | None = None, *, policies: Policies = None, ax: Axes | None = None, width: float = WIDTH
     ) -> Axes:
         """The chance of more than x bad rounds. An exact result holds only means, so it shows Markov's bound."""
-        result, level = self._result, self._result.level(epsilon)
+        result, epsilon_index = self._result, self._result.index_of(epsilon)
         with style.drawing_on(ax, _HEIGHT, width) as axes:
             chart, drawn = Chart(axes), []
             for index, policy in self._chosen(policies, counted=True).items():
                 look = style.line(index)
                 if policy.runs is None:
                     counts, remark = np.geomspace(1, result.regret_horizon, _MOST_POINTS), "Markov's bound"
-                    tail = Estimate.exactly(np.minimum(policy.sample_complexity.mean[level] / counts, 1))
+                    tail = Estimate.exactly(np.minimum(policy.sample_complexity.mean[epsilon_index] / counts, 1))
                 else:
-                    counts, tail = survival(policy.runs.sample_complexity[:, level], policy.runs.weight)
+                    counts, tail = survival(policy.runs.sample_complexity[:, epsilon_index], policy.runs.weight)
                     look["drawstyle"] = "steps-post"
-                    remarks = {"runs cut off": policy.status[level] != "finite", "estimated": policy.probed}
+                    remarks = {"runs cut off": policy.status[epsilon_index] != "finite", "estimated": policy.probed}
                     remark = ", ".join(word for word, applies in remarks.items() if applies)
                 chart.series(f"{policy.policy} ({remark})" if remark else policy.policy, counts, tail, **look)
                 drawn.append((counts, tail.mean))
@@ -177,7 +177,7 @@ class Plots:
             least = min(max(heights[heights > 0].min(initial=1), 1e-4), 0.01)
             log_axis(axes, "x", counts[np.append(1, heights[:-1]) + heights >= least])  # Up to each curve's last step.
             log_axis(axes, "y", [1, least])
-            xlabel = f"$x$, bad rounds {result.span} at ε = {result.epsilons[level]:g}"
+            xlabel = f"$x$, bad rounds {result.span} at ε = {result.epsilons[epsilon_index]:g}"
             return chart.finish(xlabel, r"chance of more, $\mathrm{P}(N_\varepsilon > x)$")
 
     def pulls(self, *, policies: Policies = None, ax: Axes | None = None, width: float = WIDTH) -> Axes:

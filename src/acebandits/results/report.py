@@ -72,11 +72,11 @@ def _differences(comparison: Comparison) -> list[Block]:
     """From the least estimate that is complete."""
     measures = {None: "regret"} | {i: f"bad rounds at ε = {e:g}" for i, e in enumerate(comparison.result.epsilons)}
     rows = []
-    for level, name in measures.items():
-        ranking = comparison.ranking(level)
-        base = next((each for each in ranking if level is None or each.status[level] == "finite"), ranking[0])
+    for index, name in measures.items():
+        ranking = comparison.ranking(index)
+        base = next((each for each in ranking if index is None or each.status[index] == "finite"), ranking[0])
         others = (policy for policy in ranking if policy is not base)
-        rows += [[name, each.policy, base.policy, in_words(comparison.excess(each, base, level))] for each in others]
+        rows += [[name, each.policy, base.policy, in_words(comparison.excess(each, base, index))] for each in others]
     table = Table(["measure", "policy", "minus", "difference"], rows, text_columns=3)
     return [Heading("Paired differences"), table] if rows else []
 

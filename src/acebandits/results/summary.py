@@ -51,7 +51,7 @@ def setup(result: ResultData) -> str:
 
 def counts_table(result: ResultData) -> Table:
     rows = [
-        ["" if count.level else policy.policy, f"{count.epsilon:g}", str(count.estimate), count.remark]
+        ["" if count.epsilon_index else policy.policy, f"{count.epsilon:g}", str(count.estimate), count.remark]
         for policy in result
         for count in result.counts(policy)
     ]

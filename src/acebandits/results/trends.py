@@ -64,10 +64,10 @@ def trend(times: Ints, curve: Floats, until: float, counts: Floats, rounds: Floa
     """From the mean count over time, which is whole up to `until`, and from each run's count and last round."""
     last = max(int(np.searchsorted(times, until, side="right")) - 1, 0)
     marks = np.log(times[last] / np.array([100, 10, 1]))
-    levels = np.interp(marks, np.log(np.append(0.5, times)), np.append(0.0, curve))
-    earlier, later = np.diff(levels).clip(min=0).tolist()
+    counts_at_marks = np.interp(marks, np.log(np.append(0.5, times)), np.append(0.0, curve))
+    earlier, later = np.diff(counts_at_marks).clip(min=0).tolist()
     grows = (
-        curve[-1] - levels[1] > _NEGLIGIBLE * curve[-1]
+        curve[-1] - counts_at_marks[1] > _NEGLIGIBLE * curve[-1]
         or later > max(earlier / 2, _NEGLIGIBLE)  # A large count can hide steady growth.
         or np.any(counts > rounds / 2)  # So can a small weight, on a run that never got better.
     )

@@ -166,10 +166,10 @@ def largest_gap(job: Job, runs: Runs) -> float:
 
 def stakes(job: Job, name: str, gap: float) -> tuple[Array, Array]:
     """By time: the most that a curve can be, and the least that we allow a run unlike any seen to add to it."""
-    measure, levels, rounds = MEASURES[name], np.divide(job.epsilons, job.bandit.scale), job.times.astype(float)
+    measure, epsilons, rounds = MEASURES[name], np.divide(job.epsilons, job.bandit.scale), job.times.astype(float)
     one_round: Any = gap if measure.in_rewards else 1.0
     if measure.axis:
-        one_round = exceeds(gap, levels) if measure.axis == "epsilon" else [one_round]
+        one_round = exceeds(gap, epsilons) if measure.axis == "epsilon" else [one_round]
     most = np.multiply.outer(rounds if measure.covers == "all" else np.ones(len(rounds)), one_round)
     least_rise = (most.T / rounds).T if measure.covers == "stretch" else np.broadcast_to(one_round, most.shape)
     least_rise = least_rise * (len(job.bandit) > 1)
@@ -177,7 +177,7 @@ def stakes(job: Job, name: str, gap: float) -> tuple[Array, Array]:
         # No tilt of the rewards brings out a bandit that was never drawn. On one with a gap of Δ, the policy commits
         # wrongly with probability up to exp(−mΔ²/4σ²), and Δ times that is at most σ√(2/em).
         noise = max(0.25, *((arm.spread / job.bandit.scale) ** 2 for arm in job.bandit.arms)) / job.commitment
-        worst = math.sqrt(2 * noise / math.e) if measure.in_rewards else np.exp(-(levels**2) / (4 * noise))
+        worst = math.sqrt(2 * noise / math.e) if measure.in_rewards else np.exp(-(epsilons**2) / (4 * noise))
         committed = np.maximum(rounds - job.commitment * len(job.bandit), 0.0)
         least_rise = least_rise + np.multiply.outer(committed, worst) * (least_rise > 0)
     return most, least_rise

@@ -154,10 +154,10 @@ class Engine(Recorder):
     def _bound_remainders(self, out: Floats) -> None:
         """For each ε that the run has not settled, bound its bad rounds to come. A bound serves every larger ε."""
         bound = math.inf
-        for level in range(self.unsettled):
-            if level >= self.first_open:
-                bound = min(bound, invoke(self.remaining, self.run.epsilons[level]))
-            out[level] = 0.0 if bound < self.tolerance else bound
+        for index in range(self.unsettled):
+            if index >= self.first_open:
+                bound = min(bound, invoke(self.remaining, self.run.epsilons[index]))
+            out[index] = 0.0 if bound < self.tolerance else bound
 
     def _settle(self) -> None:
         run = self.run

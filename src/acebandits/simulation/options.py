@@ -82,8 +82,8 @@ def _grid(gaps: Floats, scale: float) -> tuple[float, ...]:
     bottom = max(gaps.min(initial=top) / 10, top / 1e5)
     powers = range(math.ceil(math.log10(top)), math.floor(math.log10(bottom)) - 1, -1)
     for steps in ((5, 2, 1), (3, 1), (1,)):
-        levels = [float(f"{step}e{power}") for power in powers for step in steps]
-        levels = [level for level in levels if 0.999 * bottom < level < 0.999 * top]
-        if len(levels) <= 10:
+        grid = [float(f"{step}e{power}") for power in powers for step in steps]
+        grid = [each for each in grid if 0.999 * bottom < each < 0.999 * top]
+        if len(grid) <= 10:
             break
-    return tuple(levels)
+    return tuple(grid)

@@ -133,12 +133,12 @@ class Recorder(Struct):
     def _cost_of(self, pulls: Floats) -> None:
         """Set the run's regret and bad pulls from the pulls of each fixed arm."""
         run = self.run
-        for level in range(len(run.epsilons)):
+        for index in range(len(run.epsilons)):
             lenient = zeros()
             for block in blocks(len(pulls)):
-                bad = exceeds(rows.block(run.gaps, block, 0.0), run.epsilons[level])
+                bad = exceeds(rows.block(run.gaps, block, 0.0), run.epsilons[index])
                 lenient += where(bad, load(pulls, block), 0.0)
-            run.bad_pulls[level] = sum_of(lenient)
+            run.bad_pulls[index] = sum_of(lenient)
         run.regret = rows.dot(pulls, run.gaps)
 
 

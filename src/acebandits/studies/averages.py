@@ -26,8 +26,8 @@ def across(bandits: Sequence[Json], policies: Sequence[str]) -> list[Json]:
         | {"best_arm_share": float(np.mean([bandit["results"][place]["best_arm_share"] for bandit in bandits]))}
         for place, policy in enumerate(policies)
     ]
-    levels = list(map(epsilons_of, bandits))
-    shared = [epsilon for epsilon in levels[0] if all(epsilon in own for own in levels)]
+    grids = list(map(epsilons_of, bandits))
+    shared = [epsilon for epsilon in grids[0] if all(epsilon in own for own in grids)]
     for measure, epsilon in [("regret", None), *product(BY_EPSILON, shared)]:
         cells = entries(bandits, measure, epsilon)
         means = np.array([[estimate_of(cell).mean for cell in row] for row in cells.values()])

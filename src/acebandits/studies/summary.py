@@ -68,9 +68,9 @@ def _averages(study: Json) -> list[Block]:
     counts = Table(
         ["policy", "ε", "average", "median bandit", "lowest on", ""],
         [
-            ["" if level else found["policy"], f"{entry['epsilon']:g}", *_compared(entry), _exceptions(entry)]
+            ["" if epsilon_index else found["policy"], f"{entry['epsilon']:g}", *_compared(entry), _exceptions(entry)]
             for found in study["results"]
-            for level, entry in enumerate(found["sample_complexity"])
+            for epsilon_index, entry in enumerate(found["sample_complexity"])
         ],
         text_columns=2,
     )
@@ -79,7 +79,7 @@ def _averages(study: Json) -> list[Block]:
 
 
 def _listing(study: Json) -> list[Block]:
-    """Bandit by bandit, with bad rounds at up to three levels that all share."""
+    """Bandit by bandit, with bad rounds at up to three values of ε that all share."""
     bandits, epsilons, title = study["bandits"], epsilons_of(study)[:3], "Each bandit"
     if len(bandits) > _MOST_LISTED:
         bandits = sorted(bandits, key=lambda bandit: -sum(found["regret"]["mean"] for found in bandit["results"]))
@@ -111,7 +111,7 @@ def _notes(study: Json) -> list[str]:
         f"{STILL_RISING} Raise the horizon; on fixed arms it can be inf.": "still_rising" in caveats,
         "Rising for ever: over all time, the expected count is proved to be infinite.": "endless" in caveats,
         "Cut off: some runs used up their work budget, so the count is a lower estimate.": "censored" in caveats,
-        "The bandits' rewards differ in scale, and so do their default ε. Only levels that all share are "
+        "The bandits' rewards differ in scale, and so do their default ε. Only the values that all share are "
         "averaged; give ε to compare them at one level.": any(
             len(found["sample_complexity"]) > shown for found in each
         ),

@@ -62,8 +62,8 @@ def sweep(
     labels = [str(each) for each in chosen]
     require(len(set(labels)) == len(labels), "a policy is listed twice; list each once, or give labels in a mapping.")
     of_bandit = [name for name in over if callable(bandit) and name in signature_of(bandit).parameters]
-    of_world = [name for name in over if name in of_bandit or name in _OPTIONS]
-    known = [*of_world, *_OPTIONS, *(name for each in chosen for name in _parameters(each.policy))]
+    of_instance = [name for name in over if name in of_bandit or name in _OPTIONS]
+    known = [*of_instance, *_OPTIONS, *(name for each in chosen for name in _parameters(each.policy))]
     for name in over:
         require(
             name in known,
@@ -72,27 +72,27 @@ def sweep(
         )
         require(name not in options, f"{name} is both swept and given; leave out one of them.")
 
-    # Points that differ only in their policies share a world, in which a baseline is simulated once.
-    worlds: dict[Key, dict[Key, Policy]] = {}
+    # Points that differ only in their policies share an instance, in which a baseline is simulated once.
+    instances: dict[Key, dict[Key, Policy]] = {}
     points: dict[str, tuple[Key, list[Key]]] = {}
     for point in points_of(grid):
-        world, variants = tuple((name, point[name]) for name in of_world), []
+        instance, variants = tuple((name, point[name]) for name in of_instance), []
         with prefixed(f"at {described(point)}, "):
             for each in chosen:
-                told = _told(each, point, of_world)
+                told = _told(each, point, of_instance)
                 variants.append((str(each), *told.items()))
-                worlds.setdefault(world, {})[variants[-1]] = _with(each.policy, told)
-        points[described(point, repr)] = world, variants
+                instances.setdefault(instance, {})[variants[-1]] = _with(each.policy, told)
+        points[described(point, repr)] = instance, variants
 
     def results(settings: Options, checkpoints: Checkpoints | None) -> NamedResults:
-        cases = _cases(bandit, of_bandit, worlds, settings)
+        cases = _cases(bandit, of_bandit, instances, settings)
         check_memory(cases.values(), results_too=True, remedy="sweep fewer points or runs")
         with closing(play(list(cases.values()), threads, executor, progress, checkpoints)) as played:
             in_turn = (policy for result in played for policy in result)
-            found = {(world, variant): next(in_turn) for world in worlds for variant in worlds[world]}
-        for name, (world, variants) in points.items():
-            own = [found[world, variant] for variant in variants]
-            yield name, result_of(cases[world].bandit, own, cases[world].options.to_dict(), labels)
+            found = {(instance, variant): next(in_turn) for instance in instances for variant in instances[instance]}
+        for name, (instance, variants) in points.items():
+            own = [found[instance, variant] for variant in variants]
+            yield name, result_of(cases[instance].bandit, own, cases[instance].options.to_dict(), labels)
 
     summary = {"over": grid, "results": [{"policy": label} for label in labels]}
     is_seeded = options.get("seed") is not None
@@ -120,13 +120,13 @@ def _parameters(policy: Policy) -> list[str]:
     return [name for name in arguments(type(policy)) if not chooses_model(policy, name) or policy.reads_only_totals()]
 
 
-def _told(given: Labelled, point: Point, of_world: list[str]) -> Point:
-    """The policy's own parameters among these. A fact about the world is told only to one that left it unset."""
+def _told(given: Labelled, point: Point, of_instance: list[str]) -> Point:
+    """The policy's own parameters among these. A fact about the instance is told only to one that left it unset."""
     taken = _parameters(given.policy)
     return {
         name: value
         for name, value in point.items()
-        if name in taken and (name not in of_world or getattr(given.policy, name, None) is None)
+        if name in taken and (name not in of_instance or getattr(given.policy, name, None) is None)
     }
 
 
@@ -141,16 +141,16 @@ def _with(policy: Policy, values: Point) -> Policy:
 
 
 def _cases(
-    bandit: Any, of_bandit: list[str], worlds: dict[Key, dict[Key, Policy]], options: Options
+    bandit: Any, of_bandit: list[str], instances: dict[Key, dict[Key, Policy]], options: Options
 ) -> dict[Key, Case]:
     cases: dict[Key, Case] = {}
-    for world, policies in worlds.items():
-        point, first = dict(world), next(iter(cases.values()), None)
+    for instance, policies in instances.items():
+        point, first = dict(instance), next(iter(cases.values()), None)
         with prefixed(f"at {described(point)}, " if point else ""):
             source = as_source(_built(bandit, {name: point[name] for name in of_bandit}))
             own = replace(options, **{name: point[name] for name in point if name in _OPTIONS})
             epsilons = first.options.epsilons if first else usual_epsilons(source.example) if of_bandit else None
-            case = cases[world] = Case.of(source, list(map(Labelled, policies.values())), own, epsilons)
+            case = cases[instance] = Case.of(source, list(map(Labelled, policies.values())), own, epsilons)
             horizons = {case.options.horizon, own.horizon if "horizon" in point else (first or case).options.horizon}
             require(len(horizons) == 1, f"a replay ends after {min(horizons):,} rounds; give a horizon within that.")
     return cases

@@ -92,7 +92,9 @@ class Sweep(Study):
                 )
                 means += [mean for mean in found.mean if 0 < mean < math.inf]
                 if measure == "sample_complexity":
-                    cut = np.array([result[policy].status[result.level(epsilon)] == "censored" for result in results])
+                    cut = np.array(
+                        [result[policy].status[result.index_of(epsilon)] == "censored" for result in results]
+                    )
                     chart.symbols("lower estimate (runs cut off)", x[cut], found.mean[cut], look["color"], **CUT_OFF)
             chart.fit_axis("x", log=is_numeric and _is_geometric(x), from_zero=False)
             chart.fit_axis("y", log=bool(means) and max(means) > 30 * min(means))

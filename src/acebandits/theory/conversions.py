@@ -29,8 +29,8 @@ def ace_to_uniform_pac(profile: Profile, epsilon: float, delta: float, largest_g
     delta = probability(delta)
     if share >= 1:
         return 0.0
-    level = 1 - math.frexp(share)[1]  # ⌈log₂(1/share)⌉, with no rounding
-    return level * (level + 1) * ace_to_pac(profile(math.ldexp(largest_gap, -level)), delta)
+    halvings = 1 - math.frexp(share)[1]  # ⌈log₂(1/share)⌉, with no rounding
+    return halvings * (halvings + 1) * ace_to_pac(profile(math.ldexp(largest_gap, -halvings)), delta)
 
 
 def uli_to_uniform_pac(

@@ -77,7 +77,7 @@ def finiteness(policy: Policy, bandit: Bandit, epsilon: float) -> Finiteness:
 
 def require_ordered(policy: Policy, epsilons: Sequence[float], found: Sequence[Finiteness]) -> None:
     """N_ε never rises with ε, and the engine relies on verdicts that agree with that."""
-    verdicts = [found[level].verdict for level in np.argsort(epsilons)]
+    verdicts = [found[index].verdict for index in np.argsort(epsilons)]
     ranks = [{"infinite": 0, "zero": 2}.get(verdict, 1) for verdict in verdicts]
     require(
         ranks == sorted(ranks),

@@ -13,7 +13,7 @@ def optimistic_bound(means: Floats, epsilon: float, split_ties: bool = False) ->
     """E[N_ε] of optimistic ε-greedy is at most this."""
     best, rate = float(means.max()), epsilon / 2
     poor, repeats = np.unique(means[exceeds(best - means, epsilon / 2)], return_counts=True)
-    level = math.log(len(means) / rate)
+    log_wait = math.log(len(means) / rate)
     wait = (1 + len(means) - repeats.sum() if split_ties else 1) / (1 - rate)
 
     def cost(log_widths: np.ndarray) -> np.ndarray:
@@ -23,11 +23,11 @@ def optimistic_bound(means: Floats, epsilon: float, split_ties: bool = False) ->
         x, y = poor + below * middle, best - above * middle
         # Where rounding has merged two of the points there is no bound, and the search looks elsewhere.
         with np.errstate(divide="ignore", invalid="ignore"):
-            terms = wait * (1 + level / kl(x, y) + 1 / kl(x, poor)) + 1 / kl(y, best)
+            terms = wait * (1 + log_wait / kl(x, y) + 1 / kl(x, poor)) + 1 / kl(y, best)
         return np.where((poor < x) & (x < y) & (y < best), terms, np.inf)
 
     # Every x and y give a valid bound, so a short compass search, for all arms at once, is enough.
-    point = np.full((2, len(poor)), -math.log(level + 1) / 3)
+    point = np.full((2, len(poor)), -math.log(log_wait + 1) / 3)
     least, step = cost(point), np.ones(len(poor))
     for _ in range(24):
         before = least

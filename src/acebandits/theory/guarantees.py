@@ -26,18 +26,18 @@ _COMMITTING = ("explore-then-commit", "tuned-explore-then-commit", "horizon-expl
 _SETTING_M = ("m", "sd", "gap", "horizon")  # The tuned policies' other parameters do nothing but choose m.
 
 
-def count_findings(policy: Any, instance: Instance, level: float) -> Findings:
-    """What is known about the policy's bad rounds at this level."""
-    if not instance.bad_arms(level):
+def count_findings(policy: Any, instance: Instance, epsilon: float) -> Findings:
+    """What is known about the policy's bad rounds at this ε."""
+    if not instance.bad_arms(epsilon):
         yield statements.NO_BAD_ARM, 0.0
     elif policy.name in _RULES and not forgetting(policy):
-        yield from _RULES[policy.name](policy, instance, level)
+        yield from _RULES[policy.name](policy, instance, epsilon)
     else:
         yield statements.NO_THEOREM, "we have no upper bound for this policy"
 
 
 def infinite_findings(policy: Any, instance: Instance, epsilon: float) -> Findings:
-    """Whether E[N_ε] is infinite. The policy knows, and simulations go by the same verdict."""
+    """Whether E[N_ε] is infinite, by the verdict that simulations use. This ε, unlike the others, is not rescaled."""
     proved = finiteness(policy, instance.bandit, epsilon)
     if proved.verdict != "infinite":
         return
@@ -55,11 +55,11 @@ def infinite_findings(policy: Any, instance: Instance, epsilon: float) -> Findin
         yield replace(statements.BY_CONSTRUCTION, conditions=proved.reason), math.inf
 
 
-def sharpest(policy: Any, instance: Instance, level: float) -> tuple[float, str]:
+def sharpest(policy: Any, instance: Instance, epsilon: float) -> tuple[float, str]:
     """The least upper bound, and its origin."""
     found = (
         (value, statement.origin)
-        for statement, value in count_findings(policy, instance, level)
+        for statement, value in count_findings(policy, instance, epsilon)
         if statement.kind in ("upper", "up_to_horizon") and not isinstance(value, str)
     )
     return min(found, default=(math.inf, ""))
@@ -77,9 +77,9 @@ def regret_findings(policy: Any, instance: Instance) -> Findings:
         top = float(instance.gaps.max())
         own = policy.target / instance.scale if isinstance(policy, KnownEpsilon) else math.inf
         # A bound at the policy's own ε is one step, which we integrate exactly.
-        levels = np.array([own, top]) if own < top else np.geomspace(top / instance.horizon, top, 256)
-        counts, origins = zip(*(sharpest(policy, instance, level) for level in levels.tolist()), strict=True)
-        regret = instance.scale * counts_to_regret(levels, np.array(counts), int(instance.horizon))
+        grid = np.array([own, top]) if own < top else np.geomspace(top / instance.horizon, top, 256)
+        counts, origins = zip(*(sharpest(policy, instance, epsilon) for epsilon in grid.tolist()), strict=True)
+        regret = instance.scale * counts_to_regret(grid, np.array(counts), int(instance.horizon))
         idle = "" if min(counts[:-1]) < instance.horizon else "no bound on E[N_ε] is below the horizon"
         yield statements.CLAIM_2_OF_OURS if "ours" in origins else statements.CLAIM_2, idle or regret
 
@@ -106,60 +106,60 @@ def _commitment(policy: Any, instance: Instance) -> Findings:
     yield statements.HORIZON_ONLY, untuned or scale * etc.horizon_regret_bound(len(gaps), n, sigma)
 
 
-def _set_epsilon_greedy(policy: Any, instance: Instance, level: float) -> Findings:
-    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level)
+def _set_epsilon_greedy(policy: Any, instance: Instance, epsilon: float) -> Findings:
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, epsilon)
     yield statements.THEOREM_1_SHARP, obstacle or _theorem_1(instance, own)[0]
     yield statements.THEOREM_1_CLOSED, obstacle or _theorem_1(instance, own)[1]
-    if not _known_epsilon_obstacle(policy, instance, own):  # This one holds at every level.
+    if not _known_epsilon_obstacle(policy, instance, own):  # This one holds at every ε.
         epochs = elimination.forced_epochs(instance.arm_count, own)
-        yield statements.FORCED_EXPLORATION, epochs * instance.bad_arms(level)
+        yield statements.FORCED_EXPLORATION, epochs * instance.bad_arms(epsilon)
 
 
-def _optimistic(policy: Any, instance: Instance, level: float) -> Findings:
-    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level, "ties")
+def _optimistic(policy: Any, instance: Instance, epsilon: float) -> Findings:
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, epsilon, "ties")
     yield statements.OPTIMISTIC, obstacle or _optimistic_bound(instance, own, policy.splits_ties)
 
 
-def _paced_imed(policy: Any, instance: Instance, level: float) -> Findings:
-    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, level)
+def _paced_imed(policy: Any, instance: Instance, epsilon: float) -> Findings:
+    own, obstacle = policy.epsilon / instance.scale, _known_epsilon_obstacle(policy, instance, epsilon)
     yield statements.PACED, obstacle or paced_imed.count_bound(instance.means, own)
 
 
-def _epsilon_greedy(policy: Any, instance: Instance, level: float) -> Findings:
+def _epsilon_greedy(policy: Any, instance: Instance, epsilon: float) -> Findings:
     rate = policy.rate
     obstacle = _altered(policy, "rate", "ties") or instance.unbounded or ("" if rate else "it never explores")
-    bound = obstacle or greedy.fixed_rate_bound(instance.gaps, level, rate, policy.splits_ties)
+    bound = obstacle or greedy.fixed_rate_bound(instance.gaps, epsilon, rate, policy.splits_ties)
     yield statements.FIXED_RATE, "exploration alone costs more than ε" if bound == math.inf else bound
 
 
-def _gaussian_thompson(policy: Any, instance: Instance, level: float) -> Findings:
+def _gaussian_thompson(policy: Any, instance: Instance, epsilon: float) -> Findings:
     gaps, count = instance.positive_gaps, instance.arm_count
     other_sd = "" if policy.sd in (None, instance.scale) else f"it is proved only for sd={instance.scale:g}"
     obstacle = _altered(policy, "sd") or other_sd or instance.unbounded
     excluded = obstacle or instance.not_bernoulli
-    yield statements.THEOREM_2_BERNOULLI, excluded or sum(thompson.odds_form(gaps, level, instance.gaussian_odds))
-    yield statements.THEOREM_2_EXPLICIT, obstacle or sum(thompson.constant_form(gaps, level, thompson.EXPLICIT_C1))
-    yield statements.THEOREM_2_PROVED, obstacle or sum(thompson.constant_form(gaps, level, thompson.PROVED_C1))
-    yield statements.COROLLARY_3_EXPLICIT, obstacle or thompson.gap_free_explicit(count, level)
-    yield statements.COROLLARY_3_PROVED, obstacle or thompson.gap_free_as_proved(count, level)
+    yield statements.THEOREM_2_BERNOULLI, excluded or sum(thompson.odds_form(gaps, epsilon, instance.gaussian_odds))
+    yield statements.THEOREM_2_EXPLICIT, obstacle or sum(thompson.constant_form(gaps, epsilon, thompson.EXPLICIT_C1))
+    yield statements.THEOREM_2_PROVED, obstacle or sum(thompson.constant_form(gaps, epsilon, thompson.PROVED_C1))
+    yield statements.COROLLARY_3_EXPLICIT, obstacle or thompson.gap_free_explicit(count, epsilon)
+    yield statements.COROLLARY_3_PROVED, obstacle or thompson.gap_free_as_proved(count, epsilon)
 
 
-def _beta_thompson(policy: Any, instance: Instance, level: float) -> Findings:
+def _beta_thompson(policy: Any, instance: Instance, epsilon: float) -> Findings:
     gaps, obstacle = instance.positive_gaps, _altered(policy) or instance.not_bernoulli
-    yield statements.BETA_THOMPSON, obstacle or sum(thompson.odds_form(gaps, level, thompson.beta_odds(gaps)))
+    yield statements.BETA_THOMPSON, obstacle or sum(thompson.odds_form(gaps, epsilon, thompson.beta_odds(gaps)))
     if obstacle:  # This one is compiled, so it is kept for where the quick one fails.
         unproved = _altered(policy, "alpha", "beta") or instance.unbounded
-        yield statements.BETA_THOMPSON_ANY, unproved or _beta_thompson_at_the_start(policy, instance, level)
+        yield statements.BETA_THOMPSON_ANY, unproved or _beta_thompson_at_the_start(policy, instance, epsilon)
 
 
-def _beta_thompson_at_the_start(policy: Any, instance: Instance, level: float) -> float:
+def _beta_thompson_at_the_start(policy: Any, instance: Instance, epsilon: float) -> float:
     count = instance.arm_count
     bound = BetaThompsonBound(PolicyState(policy, count), History(count, instance.scale), instance.bandit)
-    return float(bound.call("remaining", level))
+    return float(bound.call("remaining", epsilon))
 
 
-def _explore_then_commit(policy: Any, instance: Instance, level: float) -> Findings:
-    m, altered, bad = policy.m, _altered(policy, *_SETTING_M), exceeds(instance.gaps, level)
+def _explore_then_commit(policy: Any, instance: Instance, epsilon: float) -> Findings:
+    m, altered, bad = policy.m, _altered(policy, *_SETTING_M), exceeds(instance.gaps, epsilon)
     yield statements.FORCED_EXPLORATION, altered or m * int(bad.sum())
     wrong = min(1.0, etc.commit_probability(instance.gaps[bad], m, instance.sigma).sum())
     obstacle, committed = altered or instance.endless or _still_exploring(m, instance), instance.horizon - m * len(bad)
@@ -177,7 +177,7 @@ _RULES: dict[str, Callable[[Any, Instance, float], Findings]] = {
 }
 
 
-# A bound at the policy's own ε serves every level above it, so a curve needs it only once.
+# A bound at the policy's own ε serves every ε above it, so a curve needs it only once.
 @lru_cache(maxsize=1)
 def _theorem_1(instance: Instance, own: float) -> tuple[float, float]:
     return sum(elimination.sharp_form(instance.gaps, own)), sum(elimination.closed_form(instance.gaps, own))
@@ -196,14 +196,14 @@ def _altered(policy: Any, *free: str) -> str:
     return ""
 
 
-def _known_epsilon_obstacle(policy: Any, instance: Instance, level: float, *free: str) -> str:
-    """Why a bound that is proved at the policy's own ε does not hold at this level, if it does not."""
+def _known_epsilon_obstacle(policy: Any, instance: Instance, epsilon: float, *free: str) -> str:
+    """Why a bound that is proved at the policy's own ε does not hold at this ε, if it does not."""
     own = policy.epsilon / instance.scale
     if obstacle := _altered(policy, "epsilon", *free) or instance.unbounded:
         return obstacle
     if own >= 1:
         return "the policy's own ε is not below the width of the reward range"
-    return f"ε is below the policy's own, {policy.epsilon:g}" if exceeds(own, level) else ""
+    return f"ε is below the policy's own, {policy.epsilon:g}" if exceeds(own, epsilon) else ""
 
 
 def _still_exploring(m: int, instance: Instance) -> str:

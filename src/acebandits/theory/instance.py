@@ -15,7 +15,7 @@ Findings = Iterator[tuple[Statement, float | str]]
 
 
 class Instance:
-    """Means and gaps on the [0, 1] scale, where a *level* is an ε. What is slow is worked out once."""
+    """Means, gaps and ε on the [0, 1] scale. What is slow is worked out once."""
 
     def __init__(self, bandit: Bandit, horizon: float) -> None:
         self.bandit, self.horizon, self.scale, self.arm_count = bandit, horizon, bandit.scale, len(bandit)
@@ -29,8 +29,8 @@ class Instance:
         self.heavy_tails = "the rewards are not subgaussian" if self.sigma == math.inf else ""
         self.endless = "the horizon is infinite" if horizon == float("inf") else ""
 
-    def bad_arms(self, level: float) -> int:
-        return int(exceeds(self.gaps, level).sum())
+    def bad_arms(self, epsilon: float) -> int:
+        return int(exceeds(self.gaps, epsilon).sum())
 
     @cached_property
     def sigma(self) -> float:

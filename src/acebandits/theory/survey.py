@@ -46,16 +46,16 @@ def bounds(
 
     tunings = [tuning for policy in chosen for tuning in _tunings(policy, instance, measured)]
     entries: list[Bound] = []
-    for tuned, levels in tunings:
+    for tuned, own_epsilons in tunings:
         policy = tuned.policy
-        for epsilon in levels:
+        for epsilon in own_epsilons:
             entries += _records(count_findings(policy, instance, epsilon / instance.scale), tuned, epsilon)
             entries += _records(infinite_findings(policy, instance, epsilon), tuned, epsilon)
         entries += _records(regret_findings(policy, instance), tuned)
     for epsilon in measured:
         entries += _records(_worst_cases(instance, epsilon / instance.scale), epsilon=epsilon)
     entries += _records(_limits(instance))
-    cases = tuple((tuned.policy, epsilon) for tuned, levels in tunings for epsilon in levels)
+    cases = tuple((tuned.policy, epsilon) for tuned, own_epsilons in tunings for epsilon in own_epsilons)
     return Bounds(instance.bandit, instance.horizon, cases, tuple(dict.fromkeys(entries)))
 
 
@@ -70,18 +70,18 @@ def sharpest_upper_bound(
     return np.array(
         [
             sharpest(tuned.policy, instance, epsilon / instance.scale)[0]
-            for tuned, levels in _tunings(Labelled(as_policy(policy)), instance, _epsilons(epsilons, instance))
-            for epsilon in levels
+            for tuned, own_epsilons in _tunings(Labelled(as_policy(policy)), instance, _epsilons(epsilons, instance))
+            for epsilon in own_epsilons
         ]
     )
 
 
-def _worst_cases(instance: Instance, level: float) -> Findings:
+def _worst_cases(instance: Instance, epsilon: float) -> Findings:
     for statement, least_gap in (statements.PROPOSITION_2, instance.least_gap), (statements.COROLLARY_2, 0.0):
-        gap = lower.hard_gap(level, least_gap)
+        gap = lower.hard_gap(epsilon, least_gap)
         if instance.arm_count == 1:
             yield statement, "there is only one arm"
-        elif exceeds(3 * level, lower.LARGEST_HARD_GAP):
+        elif exceeds(3 * epsilon, lower.LARGEST_HARD_GAP):
             yield statement, "ε is above 1/24 of the reward range"
         elif exceeds(gap, lower.LARGEST_HARD_GAP):
             yield statement, "the least gap is above 1/8 of the reward range"

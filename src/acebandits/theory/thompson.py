@@ -104,8 +104,8 @@ def summed_odds(best: float, gap: float) -> float:
     return float(terms[:_DIRECT_TERMS].sum() + rest + tail)
 
 
-def _expected_odds(pulls: Floats, best: float, level: float) -> Floats:
-    """E[r(Z_k)] for each k in `pulls`: the odds that the best arm's draw is below `level`."""
+def _expected_odds(pulls: Floats, best: float, threshold: float) -> Floats:
+    """E[r(Z_k)] for each k in `pulls`: the odds that the best arm's draw is below `threshold`."""
     from scipy.special import log_ndtr
     from scipy.stats import binom
 
@@ -113,7 +113,7 @@ def _expected_odds(pulls: Floats, best: float, level: float) -> Floats:
     # Points half a standard deviation apart sum a smooth bell to rounding error; these span 16 or more.
     stride = np.maximum(1, np.floor(np.sqrt(k * best * (1 - best)) / 2))
     sums = np.round(k * best) + stride * np.arange(-64, 65)
-    z = (np.clip(sums, 0, k) - (k + 1) * level) / np.sqrt(k + 1)
+    z = (np.clip(sums, 0, k) - (k + 1) * threshold) / np.sqrt(k + 1)
     terms: Floats = (stride * binom.pmf(sums, k, best) * np.exp(log_ndtr(-z) - log_ndtr(z))).sum(axis=1)
     return terms
 

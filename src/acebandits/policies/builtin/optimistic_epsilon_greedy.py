@@ -25,7 +25,7 @@ class OptimisticEpsilonGreedy(KnownEpsilon, TimelessIndexPolicy):
     confidence: float = scratch()
 
     def start(self, seen: History) -> None:
-        self.rate = self.level(seen) / 2
+        self.rate = self.rescaled_epsilon(seen) / 2
         self.confidence = math.log(seen.arm_count / self.rate)
 
     def index(self, mean: float, pulls: float, t: float) -> float:

@@ -26,7 +26,7 @@ class PacedIMED(KnownEpsilon):
         leader = self.leader(seen)
         challenger = self.challenger(seen, leader, out) if seen.pulls[leader] > 0 else leader
         k = kl_to_reach(seen.mean(challenger), seen.mean(leader))
-        u = sqrt(seen.mean(leader) * k) / self.level(seen)
+        u = sqrt(seen.mean(leader) * k) / self.rescaled_epsilon(seen)
         share = 1.0 if seen.pulls[challenger] * k <= log1p(u / 4) else 1 / (2 + 4 * u)
         rows.fill(out, 0.0)
         out[leader] = 1 - share

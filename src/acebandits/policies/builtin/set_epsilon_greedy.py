@@ -48,13 +48,13 @@ class SETEpsilonGreedy(KnownEpsilon, EliminationPolicy, IndexPolicy):
 
     def start(self, seen: History) -> None:
         self.start_epochs(seen)
-        level = self.level(seen)
-        self.final_epoch = epochs_to_resolve(level / 4, seen.arm_count, level)
+        epsilon = self.rescaled_epsilon(seen)
+        self.final_epoch = epochs_to_resolve(epsilon / 4, seen.arm_count, epsilon)
 
     # Phase I.
 
     def margin(self, seen: History, epoch: float) -> float:
-        return 6 * radius(epoch, seen.arm_count, self.level(seen))
+        return 6 * radius(epoch, seen.arm_count, self.rescaled_epsilon(seen))
 
     def last_epoch(self, seen: History) -> float:
         return self.final_epoch
@@ -65,7 +65,7 @@ class SETEpsilonGreedy(KnownEpsilon, EliminationPolicy, IndexPolicy):
         return mean
 
     def exploration(self, seen: History) -> float:
-        return 0.0 if self.eliminating() else self.level(seen) / 4
+        return 0.0 if self.eliminating() else self.rescaled_epsilon(seen) / 4
 
     # One phase or the other.
 

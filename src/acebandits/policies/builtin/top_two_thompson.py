@@ -38,7 +38,7 @@ class TopTwoThompson(BetaPosterior):
             odds += out[arm] / (1 - out[arm])
             self.challengers[arm] = out[arm]
         if odds < 1e-10 and len(out) > 2:
-            # The rivals' chances are too small for the integral, but their ratios still choose the challenger.
+            # The rivals' probabilities are too small for the integral, but their ratios still choose the challenger.
             log_challenger_probabilities(self.arm_posteriors, leader, self.spare, self.challengers)
             exponentiate(self.challengers, 1.0, self.challengers)
         rows.normalise(self.challengers)

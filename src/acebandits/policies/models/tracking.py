@@ -1,7 +1,7 @@
 """The model of tracking Thompson sampling, which compares arms only at the same moment.
 
 Where arms are alike, the arm that a reward x came from is a draw from the π_t of its decision, whatever x is. So
-(x − level)(e_a − π_t) has mean 0 however the shared rate moves, and whichever rewards have yet to come. Those scores
+(x − baseline)(e_a − π_t) has mean 0 however the shared rate moves, and whichever rewards have yet to come. Those scores
 are gathered into short periods, and each period updates the filters.
 
 A period ends only once another decision has been made. Rewards that are sent together thus count together, and their
@@ -89,8 +89,8 @@ class TrackingModel(Model):
     @inlined
     def _look_at_period(self, totals: History, least: float) -> None:
         decisions = _decisions(totals)
-        level, gain = _level_and_gain(totals, decisions)
-        if gain**2 * _square_sum(self.period[0], self.period[1], self.period[2], level) > least:
+        baseline, gain = _baseline_and_gain(totals, decisions)
+        if gain**2 * _square_sum(self.period[0], self.period[1], self.period[2], baseline) > least:
             self.is_due, self.due_at, self.is_current = True, decisions, False
 
     def _end_period(self, totals: History) -> None:
@@ -111,17 +111,17 @@ class TrackingModel(Model):
         self.gathered = 0.0
         if not self.is_due:
             return
-        level, gain = _level_and_gain(totals, self.due_at)
+        baseline, gain = _baseline_and_gain(totals, self.due_at)
         for a in range(count):
             tracker.score[a] = tracker.information[a, a] = 0.0
             for b in range(count):
                 if b != a:
                     pulls, sums, squares = pairs[a, b], pairs[count + a, b], pairs[2 * count + a, b]
-                    tracker.score[a] += gain * (sums - pairs[count + b, a] - level * (pulls - pairs[b, a]))
+                    tracker.score[a] += gain * (sums - pairs[count + b, a] - baseline * (pulls - pairs[b, a]))
                     both = pulls + pairs[b, a], sums + pairs[count + b, a], squares + pairs[2 * count + b, a]
-                    tracker.information[a, b] = -(gain**2) * _square_sum(*both, level) / 2
+                    tracker.information[a, b] = -(gain**2) * _square_sum(*both, baseline) / 2
                     tracker.information[a, a] -= tracker.information[a, b]
-        self.gathered = gain**2 * _square_sum(self.period[0], self.period[1], self.period[2], level)
+        self.gathered = gain**2 * _square_sum(self.period[0], self.period[1], self.period[2], baseline)
         # Time passes with the decisions, so it does not depend on how often the filters are updated.
         conversions, earlier = self.conversions + self.gathered, min(self.decisions / self.due_at, 1.0)
         tracker.update(math.log((HEAD_START + conversions) / (HEAD_START + conversions * earlier)))
@@ -163,18 +163,18 @@ def _decisions(totals: History) -> float:
 
 
 @inlined
-def _level_and_gain(totals: History, decisions: float) -> tuple[float, float]:
+def _baseline_and_gain(totals: History, decisions: float) -> tuple[float, float]:
     """The mean reward, and a factor that makes effects relative: 1 for conversions, 1 over a typical order for revenue.
 
     A reward that has yet to come counts as 0 here. That can waste some information, but cannot bias a score.
     """
-    level = rows.total(totals.sums) / (decisions + 1)
-    unit = level * (1 - level)
-    variance = max(rows.total(totals.squares) / (decisions + 1) - level**2, 0.0) + unit / (decisions + 1)
-    return level, unit / variance if unit > 0 else 0.0
+    baseline = rows.total(totals.sums) / (decisions + 1)
+    unit = baseline * (1 - baseline)
+    variance = max(rows.total(totals.squares) / (decisions + 1) - baseline**2, 0.0) + unit / (decisions + 1)
+    return baseline, unit / variance if unit > 0 else 0.0
 
 
 @inlined
-def _square_sum(pulls: float, total: float, squares: float, level: float) -> float:
-    """Σ(x − level)²."""
-    return max(squares - 2 * level * total + level**2 * pulls, 0.0)
+def _square_sum(pulls: float, total: float, squares: float, baseline: float) -> float:
+    """Σ(x − baseline)²."""
+    return max(squares - 2 * baseline * total + baseline**2 * pulls, 0.0)

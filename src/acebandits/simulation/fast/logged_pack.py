@@ -201,8 +201,8 @@ class ChangingPackStepper(LoggedPackStepper):
             pack.add_to(self.lifetime, _SENT + start, chosen, 1.0)
         rows.add(self.costs[_REGRET], start, gap)
         rows.add(self.costs[_BEST_PULLS], start, where(exceeds(gap, 0.0), 0.0, 1.0))
-        for level in range(len(pack.run.epsilons)):
-            rows.add(self.costs[_BAD_PULLS + level], start, where(exceeds(gap, pack.run.epsilons[level]), 1.0, 0.0))
+        for index in range(len(pack.run.epsilons)):
+            rows.add(self.costs[_BAD_PULLS + index], start, where(exceeds(gap, pack.run.epsilons[index]), 1.0, 0.0))
         uniform = uniform_of_round(keys, pack.round)
         if environment.is_bernoulli:
             return where(uniform < mean, 1.0, 0.0)
@@ -226,5 +226,5 @@ class ChangingPackStepper(LoggedPackStepper):
 
     def show_costs(self, run: Run, lane: int) -> None:
         run.regret, run.best_pulls = self.costs[_REGRET, lane], self.costs[_BEST_PULLS, lane]
-        for level in range(len(run.epsilons)):
-            run.bad_pulls[level] = self.costs[_BAD_PULLS + level, lane]
+        for index in range(len(run.epsilons)):
+            run.bad_pulls[index] = self.costs[_BAD_PULLS + index, lane]

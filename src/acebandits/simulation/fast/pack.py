@@ -148,8 +148,8 @@ class Pack(Struct):
         self.rng.restart(subkey(key, -1 - self.first_run))
         for row in (self.leaders, self.gap_totals, self.gap_peaks, self.tilted_pulls):
             rows.fill(row, 0.0)
-        for level in range(len(self.bad_rounds)):
-            rows.fill(self.bad_rounds[level], 0.0)
+        for index in range(len(self.bad_rounds)):
+            rows.fill(self.bad_rounds[index], 0.0)
         stream = self.run.rewards
         for part in blocks(len(self.arms), PART):
             rows.fill(self.arms[part : part + FIRST], 0.0)
@@ -287,8 +287,8 @@ class Pack(Struct):
     def _tally_block(self, start: int, gaps: Lanes, rounds: float) -> None:
         rows.add(self.gap_totals, start, gaps * rounds)
         store(self.gap_peaks, start, max(load(self.gap_peaks, start), gaps))
-        for level in range(len(self.bad_rounds)):
-            rows.add(self.bad_rounds[level], start, where(exceeds(gaps, self.run.epsilons[level]), rounds, 0.0))
+        for index in range(len(self.bad_rounds)):
+            rows.add(self.bad_rounds[index], start, where(exceeds(gaps, self.run.epsilons[index]), rounds, 0.0))
 
     def forget_peaks(self) -> None:
         rows.fill(self.gap_peaks, 0.0)
@@ -297,8 +297,8 @@ class Pack(Struct):
         """Give `run` the totals and the tally of this lane."""
         run, seen = self.run, self.run.seen
         self.show_totals(self.arms, lane)
-        for level in range(len(self.bad_rounds)):
-            run.bad_rounds[level] = self.bad_rounds[level, lane]
+        for index in range(len(self.bad_rounds)):
+            run.bad_rounds[index] = self.bad_rounds[index, lane]
         run.round, run.work, seen.t = self.round, self.work(), self.round + 1
         run.environment.mean_gap = self.mean_gaps[lane]
         run.gap_total, run.gap_peak = self.gap_totals[lane], self.gap_peaks[lane]

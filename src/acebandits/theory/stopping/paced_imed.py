@@ -26,7 +26,7 @@ class PacedIMEDBound(StoppingBound):
 
     def without(self, ignored: float, allowance: float) -> float:
         """The bound that leaves out the arms with gaps up to `ignored`, and allows the others the rest of ε."""
-        seen, own, best = self.seen, self.rule.level(self.seen), self.best_arm()
+        seen, own, best = self.seen, self.rule.rescaled_epsilon(self.seen), self.best_arm()
         reach, nearest = own / allowance / PACING_MARGIN, 1.0
         if reach >= 1:
             return math.inf
@@ -59,7 +59,7 @@ class PacedIMEDBound(StoppingBound):
 
     def evidence_needed(self, k: Lanes, best: Lanes) -> Lanes:
         """The pulls · k up to which the policy pulls a challenger outright."""
-        return math.log1p(math.sqrt(best * k) / (4 * self.rule.level(self.seen)))
+        return math.log1p(math.sqrt(best * k) / (4 * self.rule.rescaled_epsilon(self.seen)))
 
     def crossings(self, arm: int, cut: Lanes) -> Lanes:
         found = zeros() + math.inf

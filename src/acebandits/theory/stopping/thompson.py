@@ -4,7 +4,7 @@ import math
 
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import Lanes, where, zeros
-from acebandits.maths.special import normal_level
+from acebandits.maths.special import normal_isf
 from acebandits.policies.builtin.beta_thompson import BetaThompson
 from acebandits.theory.stopping.base import (
     StoppingBound,
@@ -25,7 +25,7 @@ class GaussianThompsonBound(StoppingBound):
         for arm in range(seen.arm_count):
             if self.gaps[arm] > ignored and bound < math.inf:
                 share = (epsilon - ignored) / (2 * others) / self.gaps[arm]
-                z, y = normal_level(share), between(means[arm], means[best])
+                z, y = normal_isf(share), between(means[arm], means[best])
                 rival = _crossings(y - means[arm], y * (seen.pulls[arm] + 1) - seen.sums[arm], seen.pulls[arm], z)
                 lead = seen.sums[best] - y * (seen.pulls[best] + 1)
                 starved = _crossings(means[best] - y, lead, seen.pulls[best], z)
