@@ -126,7 +126,7 @@ def test_attributes_come_as_any_sdk_sends_them(server, create):
     assert flag(server, path, targetingKey="1", tier=2.0).status_code == 200
     assert flag(server, path, targetingKey="2", tier=2.5).status_code == 400
     assert flag(server, ALL, targetingKey="3", experiments=None).status_code == 200
-    assert server.admin.get(f"{path}/export").text.split()[1].endswith(",2")
+    assert next(csv.DictReader(io.StringIO(server.admin.get(f"{path}/export").text)))["context:tier"] == "2"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a second loopback address")
