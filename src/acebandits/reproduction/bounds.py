@@ -92,11 +92,11 @@ class Theorems(ClaimFigure):
 
 class HardPairs(ClaimFigure):
     name = "proposition-2"
-    title = "Proposition 2: a floor for every policy"
+    title = "Proposition 2: a lower bound for every policy"
     caption = (
         "Each point is the worse of the two Bernoulli bandits that the proposition builds for that policy, with "
         "Δ = 3ε, over its first T* = ⌊(K − 1)/(11Δ²)⌋ rounds and 200 runs. T* is too short to learn much, so most of "
-        "those rounds are bad, and Algorithm 1 and UCB1 nearly coincide. The floor says nothing about other bandits."
+        "those rounds are bad, and Algorithm 1 and UCB1 nearly coincide. The bound says nothing about other bandits."
     )
     panels = (
         Panel("With 5 arms", "ε", r"$\mathrm{E}[N_\varepsilon(T^*)]$"),
@@ -134,7 +134,7 @@ class HardPairs(ClaimFigure):
         for chart, x, cases in zip(charts, (epsilons, arms), (slice(5), slice(5, None)), strict=True):
             for policy, counts in self.counts.items():
                 chart.series(NAMES[policy], x[cases], counts[cases], **look(policy, dots=True), linewidth=1)
-            predicted(chart, "the floor", x[cases], self.floors[cases])
+            predicted(chart, "lower bound", x[cases], self.floors[cases])
 
 
 class PriceOfUniformity(ClaimFigure):
@@ -142,7 +142,7 @@ class PriceOfUniformity(ClaimFigure):
     title = "Propositions 3 and 4: serving every ε costs 1/ε"
     caption = (
         "Algorithm 2 on the two Bernoulli bandits of Proposition 4, 1,000 runs with no horizon. As ε falls, "
-        "ε·E[N_ε] stays above Proposition 3's floor (a), and no smaller power of ε holds the count down (b). "
+        "ε·E[N_ε] stays above Proposition 3's lower bound (a), and no smaller power of ε holds the count down (b). "
         "Both propositions are about ε → 0, so no one ε can confirm or refute them."
     )
     panels = (
@@ -183,7 +183,7 @@ class PriceOfUniformity(ClaimFigure):
         first, second = charts
         for bandit, means in enumerate(_PAIR):
             first.series(f"means {means}", _EPSILONS, self._scaled(1)[bandit], **style.line(bandit))
-        predicted(first, "floor, 3/(8Δ)", _EPSILONS, self.floor)
+        predicted(first, "lower bound, 3/(8Δ)", _EPSILONS, self.floor)
         for power, dashes in (0.5, ":"), (_POWER, "--"), (0.9, "-."), (1, "-"):
             second.series(f"α = {power}", _EPSILONS, self._scaled(power)[0], **look(ALGORITHM_2), linestyle=dashes)
 

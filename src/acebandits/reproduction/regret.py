@@ -41,8 +41,8 @@ class SecondOptimalArm(ClaimFigure):
     title = "The paper's Figure 2"
     caption = (
         "Algorithm 2 on constant rewards, at ε = 0.018. A second optimal arm lowers regret (b), and yet adds bad "
-        "rounds (a). Lines are exact, and circles are means of 100,000 runs. Dashes at the last round span the "
-        "paper's 99% intervals."
+        "rounds (a). Lines are exact, and circles are means of 100,000 runs. The inset magnifies the last round: "
+        "the paper's 99% intervals and our 95% ones, around the exact counts."
     )
     panels = Panel("Bad rounds", ROUNDS, COUNT_SO_FAR, "linear"), Panel("Regret", ROUNDS, "$R_T$", "linear")
     rounds, sampled_rounds = np.arange(1, 101), np.arange(10, 101, 10)
@@ -92,9 +92,17 @@ class SecondOptimalArm(ClaimFigure):
             for bandit, means in enumerate(PUBLISHED):
                 chart.series(f"means {means}", self.rounds, Estimate.exactly(truth[bandit]), **style.line(bandit))
                 chart.axes.plot(self.sampled_rounds, sampled.mean[bandit], color=style.COLORS[bandit], **HOLLOW)
-        charts[0].axes.plot(
-            [100] * 4, np.ravel(list(PUBLISHED.values())), "_", color=style.INK, ms=12, label="the paper"
-        )
+        inset = charts[0].axes.inset_axes((0.62, 0.15, 0.36, 0.28))
+        for bandit, published in enumerate(PUBLISHED.values()):
+            ours, rows = self.counts[bandit, -1], np.array([1, 0]) + 0.15 - 0.3 * bandit
+            errors = np.array([published, (ours.low, ours.high)]) - self.exact_counts[bandit, -1]
+            inset.hlines(rows, *errors.T, color=style.COLORS[bandit])
+        inset.axvline(0, color=style.INK, linewidth=0.8)
+        inset.set_yticks([0, 1], ["simulated", "paper"])
+        inset.set_xlabel("minus the exact count", fontsize=7, labelpad=1)
+        inset.set(ylim=(-0.5, 1.5))
+        inset.tick_params(labelsize=7, pad=1, length=2)
+        inset.grid(visible=False)
 
 
 class RegretIsTotalGap(ClaimFigure):
