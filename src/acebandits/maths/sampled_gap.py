@@ -83,7 +83,7 @@ class SampledGap(Struct):
         return False
 
     def _is_close(self, gap: float, index: int) -> bool:
-        epsilon, clearance = (self.epsilons[index], _CLEAR_WHEN_POOLED if self._is_pooled(index) else _CLEAR)
+        epsilon, clearance = self.epsilons[index], _CLEAR_WHEN_POOLED if self._is_pooled(index) else _CLEAR
         is_in_range = exceeds(self.high, epsilon) and not exceeds(self.low, epsilon)
         return bool(is_in_range and abs(gap - epsilon) < clearance * self._error(epsilon))
 
@@ -96,5 +96,5 @@ class SampledGap(Struct):
 
     def _is_pooled(self, index: int) -> bool:
         """Whether the close calls vary no more than those of one fixed gap would, by a chi-squared test."""
-        count, total, squares = (self.close_calls[index], self.distance_sums[index], self.distance_squares[index])
+        count, total, squares = self.close_calls[index], self.distance_sums[index], self.distance_squares[index]
         return bool(count >= _LEAST_POOLED and squares - total * total / count < count + 4 * math.sqrt(2 * count))

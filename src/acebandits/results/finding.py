@@ -80,7 +80,7 @@ class Comparison:
                 named.append(f"{len(contenders) - _MOST_NAMED} more cannot be ruled out")
             beaten = "; the rest do worse" if len(contenders) <= len(others) else ""
             return f"{where}, no policy is shown to have {best}: {listed(named)}{beaten}."
-        opening, lead = (f"{where}, {leader.policy} has {best}: {amount(leader)}", self.excess(second, leader, index))
+        opening, lead = f"{where}, {leader.policy} has {best}: {amount(leader)}", self.excess(second, leader, index)
         if math.isinf(lead.mean):
             return f"{opening}, while {second.policy if len(others) == 1 else 'every other'} has infinitely many."
         rank = ", the next best" if len(others) > 1 else ""
