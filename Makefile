@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Byte-compiling all of SciPy and pandas would take longer than the demo.
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
+# So Python must keep what it compiles on import, or each process would take seconds to do that again.
+unexport PYTHONDONTWRITEBYTECODE
 # Each layer's main tests, without the long statistical ones and those that start other processes.
 QUICK := $(addprefix tests/, jit/test_compiling.py maths bandits/test_bandit.py files reporting theory/test_formulas.py \
 	policies/test_parameters.py results/test_saving.py simulation/test_exact.py \
