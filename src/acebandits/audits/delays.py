@@ -78,8 +78,10 @@ def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
     weights = np.abs(log.rewards[rows] - zero) / (1.0 if log.chosen is None else log.chosen[rows])
     lags, young = _to_come(lags, _Conversions(log.arms[rows], delays, ages[rows], weights), ages)
     if not lags.zeros_are_open:
-        totals = (np.bincount(log.arms, each, count) for each in (None, is_blank, np.nan_to_num(log.rewards)))
-        return log, Lateness(lags.within(*totals, count=np.bincount(log.arms[log.rewards > 0], minlength=count)))
+        pulls, missing, sums = (
+            np.bincount(log.arms, each, count) for each in (None, is_blank, np.nan_to_num(log.rewards))
+        )
+        return log, Lateness(lags.within(pulls, missing, sums, np.bincount(log.arms, log.rewards > 0, count)))
     # The allowance is a share of the rewards so far, so it needs rewards that start from 0.
     if lags.behind.max() > (1 / 2 if low == 0 else NOTABLE_SHARE):
         return log, Lateness(None, (_TOO_SHORT,), is_too_short=True)

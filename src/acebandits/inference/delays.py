@@ -39,11 +39,11 @@ class Answers(NamedTuple):
 
     def added(self, numbers: Array, arms: Array, propensities: Array, added: Array, arm_count: int) -> Self:
         """With more decisions. `added` is their `evidence.amounts`."""
-        weighted, has_come = np.where(propensities < 1, 1 - propensities, 1) * added[2], added[1] > 0
-        totals = np.array([np.bincount(arms, part, arm_count) for part in (weighted, weighted**2)])
+        weighted, answered = (1 - propensities + (propensities == 1)) * added[2], numbers[added[1] > 0]
+        totals = np.array([np.bincount(arms, part, arm_count) for part in (weighted, weighted * weighted)])
         totals[:, : self.totals.shape[1]] += self.totals
-        zeros = self.zeros + int(np.count_nonzero(has_come & (weighted == 0)))
-        return self._replace(zeros=zeros, end=int(numbers.max(where=has_come, initial=self.end - 1)) + 1, totals=totals)
+        zeros = self.zeros + len(answered) - int(np.count_nonzero(added[2] > 0))
+        return type(self)(zeros, int(answered.max(initial=self.end - 1)) + 1, totals)
 
 
 class Lags(NamedTuple):
@@ -138,16 +138,19 @@ class Delays:
 
     def note(self, arm: int, propensity: float, reward: float, number: int, decisions: int, now: float) -> None:
         """A decision that is not the latest has its reward, now that so many have been made."""
-        reward *= 1 - propensity or 1
-        if decisions - self._last > _STRAGGLERS * (self._last - self._before):
-            self._first_length = self._minutes(now) if self._last and not self._before else 0.0
-            self._before, self._last, self._first_time, self._latest = self._last, decisions, now, {}
-        if number < self._before:
-            delay = (self._before + decisions) / 2 - number
-            sums = self._in_decisions.setdefault(arm if reward > 0 else _ZEROS, [0.0, 0.0])
-            sums[0] += (reward or 1.0) * delay
-            sums[1] += (reward or 1.0) * delay * delay
-        elif reward > 0 and number < self._last:
+        before, last = self._before, self._last
+        if decisions - last > _STRAGGLERS * (last - before):
+            self._first_length = self._minutes(now) if last and not before else 0.0
+            self._before, self._last, self._first_time, self._latest = last, decisions, now, {}
+            before, last = last, decisions
+        if number < before:
+            delay = (before + decisions) / 2 - number
+            key, amount = (arm, reward * (1 - propensity or 1) * delay) if reward else (_ZEROS, delay)
+            sums = self._in_decisions.get(key) or self._in_decisions.setdefault(key, [0.0, 0.0])
+            sums[0] += amount
+            sums[1] += amount * delay
+        elif reward and number < last:
+            reward *= 1 - propensity or 1
             delay, sums = self._minutes(now), self._in_minutes.setdefault(arm, [0.0, 0.0, 0.0])
             sums[0] += reward
             sums[1] += reward * delay
