@@ -40,6 +40,8 @@ def test_every_way_to_give_the_times(tmp_path):
     frame = log_of([0.8, 0.84], [0.1, 2.5])[::50]
     found = audited(frame, tmp_path)
     assert found.decisions < len(frame)
+    with_blanks = audited(frame.assign(time=frame.time.where(frame.index % 350 > 0)), tmp_path)
+    assert with_blanks.decisions == pytest.approx(found.decisions, abs=12)
     frame.assign(time=frame.time.dt.tz_localize("UTC")).to_parquet(tmp_path / "log.parquet")
     assert ace.audit(tmp_path / "log.parquet").status == found.status
     for form in ("%m/%d/%Y %I:%M:%S %p", "%d.%m.%y %H:%M:%S"):
@@ -87,6 +89,11 @@ def test_a_thin_tail_that_outlasts_the_log_makes_no_winner(decided, silence):
 def test_no_arm_wins_until_conversions_tail_off():
     """Twice the delay then looks like half the rate."""
     assert not in_memory([0.3, 0.3], lambda waits, _, is_b: waits * (10 + 10 * is_b)).trusted
+
+
+def test_a_trial_of_fixed_length_has_a_winner_once_all_have_ended():
+    found = in_memory([0.3, 0.2], lambda *_: 0.33, lambda draws: 0.66 * draws)
+    assert (found.decisions, found.status.arms[0].shortfall) == (SIZE, 0)
 
 
 def test_a_verdict_is_true_of_delays_that_no_log_could_show():

@@ -13,6 +13,7 @@ import numpy as np
 from acebandits.audits.logs import Log
 from acebandits.inference.betting import ratio
 from acebandits.inference.delays import LEAST_SEEN, NOTABLE_SHARE, Lags, skips_zeros
+from acebandits.inference.periods import MOST_PERIODS
 from acebandits.jit.arrays import Array
 
 # Delays that differ with the first p-value are allowed for. With the second, the slower arm is named too.
@@ -20,9 +21,10 @@ _SUSPECT, _SURE = 0.05, 0.001
 _NEIGHBOURS = 100
 _SHARE_ARRIVED = 0.99  # A decision is mature once it is older than this share of each arm's delays.
 _LEAST_EXPOSED = 0.05  # Delays that fewer decisions are old enough to show count as beyond the log.
-# Conversions have not tailed off if this share came in the second half of their decision's life. At most half do.
+# Conversions have not tailed off if this share of the older ones came in the second half of their decision's life.
 _STILL_COMING = 1 / 3
-_FEW = 10
+_FEW = 5
+_FEW_ARMS = 0.1  # Among many arms, this share may look very slow by chance.
 _TOO_SHORT = (
     "Conversions are still coming, about as long after their decisions as the log can show. Audit it again later, or "
     "count only the conversions within a fixed time of their decision. If all are in, remove the times of conversions."
@@ -48,6 +50,10 @@ class _Conversions(NamedTuple):
     ages: Array  # of their decisions
     weights: Array  # Each one's size over its probability, so that all arms' decisions are of the same ages.
 
+    def tail_off(self) -> bool:
+        older = len(self.arms) // 2
+        return bool((self.delays[:older] > self.ages[:older] / 2).sum() <= max(_STILL_COMING * older, _FEW))
+
 
 def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
     """The decisions to judge, and what is still to come from them.
@@ -62,7 +68,7 @@ def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
         zeros, overdue = int((older == 0).sum()), int(np.isnan(older).sum())
         lags = lags._replace(zeros_unsent=skips_zeros(zeros, len(older) - overdue, overdue))
     untimed = log, Lateness(lags if lags.zeros_unsent else None)
-    if log.times is None:
+    if log.times is None or np.isnan(log.times[0]).all():
         return untimed
     decided, arrived = _on_one_clock(log.times)
     lags = lags._replace(zeros_are_open=bool((np.isnan(arrived) & (log.rewards == zero)).any()))
@@ -74,16 +80,20 @@ def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
     # Rewards may be uploaded together, so a delay runs from the first upload that could have held it.
     uploads = np.sort(arrived[rows])
     delays = arrived[rows] - uploads[uploads.searchsorted(decided[rows])]
-    ages = max(np.nanmax(decided), uploads[-1]) - decided
+    ages = max(decided.max(), uploads[-1]) - decided
     weights = np.abs(log.rewards[rows] - zero) / (1.0 if log.chosen is None else log.chosen[rows])
-    lags, young = _to_come(lags, _Conversions(log.arms[rows], delays, ages[rows], weights), ages)
+    seen = _Conversions(log.arms[rows], delays, ages[rows], weights)
+    lags, young = _to_come(lags, seen, ages)
+    # Until conversions tail off, an arm with half the rate looks just like one with twice the delay.
+    if not seen.tail_off():
+        lags = lags._replace(behind=1 - np.eye(count), unsettled=len(log))
     if not lags.zeros_are_open:
         pulls, missing, sums = (
             np.bincount(log.arms, each, count) for each in (None, is_blank, np.nan_to_num(log.rewards))
         )
         return log, Lateness(lags.within(pulls, missing, sums, np.bincount(log.arms, log.rewards > 0, count)))
     # The allowance is a share of the rewards so far, so it needs rewards that start from 0.
-    if lags.behind.max() > (1 / 2 if low == 0 else NOTABLE_SHARE):
+    if np.mean(lags.behind.max(axis=0) > (1 / 2 if low == 0 else NOTABLE_SHARE)) > _FEW_ARMS:
         return log, Lateness(None, (_TOO_SHORT,), is_too_short=True)
     if young is None:
         return log, Lateness(lags)
@@ -99,7 +109,7 @@ def _to_come(lags: Lags, seen: _Conversions, ages: Array) -> tuple[Lags, _Young 
     by_arm = [own for own in np.split(seen.arms.argsort(), np.bincount(seen.arms).cumsum()) if len(own)]
     young = None
     if (p_value := _chance_of_equal(seen.delays, by_arm)) < _SUSPECT:
-        judged = known = np.sort(ages[~np.isnan(ages)])
+        judged = known = np.sort(ages)
         wait = max(np.quantile(seen.delays[own], _SHARE_ARRIVED) for own in by_arm)
         shares, errors = _shares_seen(count, seen, known, judged)
         # Leaving out the younger half or more would gain little, as after a mailing.
@@ -110,11 +120,8 @@ def _to_come(lags: Lags, seen: _Conversions, ages: Array) -> tuple[Lags, _Young 
         lags = lags._replace(
             behind=np.maximum(1 - ratio(shares * (1 - errors), shares[:, None]), 0) * (1 - np.eye(count)),
             is_slow=_is_slow(shares, seen) & (p_value < _SURE),
-            unsettled=float(judged.searchsorted(wait)),
+            unsettled=judged.searchsorted(wait) + len(judged) / MOST_PERIODS,  # With the period that they start in.
         )
-    # Until conversions tail off, an arm with half the rate looks just like one with twice the delay.
-    if np.count_nonzero(seen.delays > seen.ages / 2) > max(_STILL_COMING * len(seen.arms), _FEW):
-        lags = lags._replace(behind=1 - np.eye(count), unsettled=len(ages))
     return lags, young
 
 
@@ -122,12 +129,16 @@ def _is_slow(shares: Array, seen: _Conversions) -> Array:
     return np.asarray(shares < (1 - NOTABLE_SHARE) * shares[seen.arms].max())
 
 
-def _on_one_clock(times: Array) -> Array:
-    """A log that took under a minute was simulated, and its time is the number of decisions made."""
-    start = np.nanmin(times, initial=np.inf)
-    if start < 1e8 or np.nanmax(times, initial=0) > start + 60:
-        return times
-    return np.where(np.isnan(times), np.nan, np.sort(times[0]).searchsorted(times, "right"))
+def _on_one_clock(times: Array) -> tuple[Array, Array]:
+    """When each decision was made, which its neighbours tell if it is blank; and when its reward came."""
+    decided, arrived = times
+    if (is_blank := np.isnan(decided)).any():
+        decided = np.interp(np.arange(len(decided)), np.flatnonzero(~is_blank), decided[~is_blank])
+    # Dates that span under a minute are a simulation's, whose time is the number of decisions made.
+    if (start := decided.min()) > 1e8 and np.nanmax(times) < start + 60:
+        decided, counts = np.sort(decided).searchsorted([decided, arrived], "right")
+        arrived = np.where(np.isnan(arrived), np.nan, counts)
+    return decided, arrived
 
 
 def _chance_of_equal(delays: Array, by_arm: list[Array]) -> float:
