@@ -67,8 +67,9 @@ def test_a_job_takes_no_more_threads_than_have_room_for_its_state(monkeypatch):
     monkeypatch.setattr("acebandits.simulation.playing.MAX_THREADS_BYTES", 1_200_000)
     many_values = ace.Bandit.from_rewards({"a": np.linspace(0, 1, 100_000), "b": [0, 1]})  # Threads share these.
     simulate(many_values, horizon=10, runs=2, workers=8)
-    for delay in (10_000, 30_000):  # A reward in flight takes 48 bytes.
-        simulate(horizon=40_000, delay=delay, runs=2, workers=8)
+    monkeypatch.setattr("acebandits.simulation.playing.MAX_THREADS_BYTES", 24_000_000)
+    for delay in (200_000, 600_000):  # Too long for packs. A reward in flight takes 48 bytes.
+        simulate(horizon=601_000, delay=delay, runs=2, workers=8)
     assert threads == [8, 2, 1]
 
 
