@@ -16,7 +16,7 @@ import acebandits as ace
 from acebandits.inference import evidence, movement
 from acebandits.inference.status import status
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import GenericStruct
 from acebandits.maths.random import Stream, seed_key
@@ -72,8 +72,8 @@ class Site(GenericStruct):
     seen: History
     rng: Stream
     chances: Floats
-    today: Table  # Since the last update: each arm's pulls, its conversions, and the sum and squares of its rewards.
-    log: Table  # A stretch's first round; then each arm's probability, and the same four totals.
+    today: Matrix  # Since the last update: each arm's pulls, its conversions, and the sum and squares of its rewards.
+    log: Matrix  # A stretch's first round; then each arm's probability, and the same four totals.
     logged: int
     round: int
     period: int

@@ -69,7 +69,7 @@ def brief(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:56]} ..."
 
 
-def listed(given: Any, what: str, most: int) -> list[Any]:
+def as_list(given: Any, what: str, most: int) -> list[Any]:
     """One value or several as a list. Too many are refused without being read, as they may never end."""
     is_one = isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0
     values = [given] if is_one else list(islice(given, most + 1))

@@ -5,7 +5,7 @@ from scipy import stats
 
 import acebandits as ace
 from acebandits.bandits.reward_stream import RewardStream
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.jit.structs import Struct
 from acebandits.maths.random import subkey
 
@@ -23,14 +23,14 @@ ARMS = {
 class Reader(Struct):
     rewards: RewardStream
 
-    def sums(self, count: int, out: Table) -> None:
+    def sums(self, count: int, out: Matrix) -> None:
         """For each run: the sum of the first arm's rewards, that of their squares, and the run's weight."""
         for run in range(len(out)):
             self.rewards.restart(subkey(7, run), run % 2 == 1)
             out[run, 0] = self.rewards.take(0, count)
             out[run, 1], out[run, 2] = self.rewards.squares, self.rewards.weight()
 
-    def walks(self, span: int, out: Table) -> None:
+    def walks(self, span: int, out: Matrix) -> None:
         """For each run: the box after 50 pulls, and the lowest and highest mean over the span after them."""
         for run in range(len(out)):
             self.rewards.restart(subkey(7, run), run % 2 == 1)

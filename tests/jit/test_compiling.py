@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.fingerprint import fingerprint
 from acebandits.jit.lanes import lanewise, load, padded, store, sum_of, where
@@ -15,7 +15,7 @@ from acebandits.jit.structs import Link, Struct, invoke
 
 class Counter(Struct):
     total: float
-    grid: Table
+    grid: Matrix
 
     def add(self, amount: float) -> float:
         if amount < 0:

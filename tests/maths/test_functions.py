@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.elementary import point_on_circle
 from acebandits.jit.lanes import LANES, load, padded, padded_rows, store
 from acebandits.jit.structs import Struct
@@ -14,7 +14,7 @@ from acebandits.maths.threshold import exceeds
 
 
 class OnLanes(Struct):
-    def apply(self, x: Floats, out: Table) -> None:
+    def apply(self, x: Floats, out: Matrix) -> None:
         for start in range(0, len(x), LANES):
             block = load(x, start)
             store(out[0], start, math.exp(block))

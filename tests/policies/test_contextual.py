@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import acebandits as ace
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import Struct
 from acebandits.maths.ridge import Ridges
@@ -17,7 +17,7 @@ from acebandits.policies.models.selection import model_for
 class Feeder(Struct):
     ridges: Ridges
 
-    def feed(self, table: Table, rewards: Floats, passes: int) -> None:
+    def feed(self, table: Matrix, rewards: Floats, passes: int) -> None:
         for _ in range(passes):
             for row in range(len(table)):
                 for place in range(table.shape[1]):

@@ -15,7 +15,7 @@ from acebandits.audits.reading import read_log, unit_column
 from acebandits.audits.report import document
 from acebandits.audits.totals import read_totals
 from acebandits.bandits.bandit import checked_range
-from acebandits.errors import listed, require, require_known, whole_number
+from acebandits.errors import as_list, require, require_known, whole_number
 from acebandits.files.options import FileOptions, Paths
 from acebandits.files.roles.deciding import read_roles
 from acebandits.inference.status import checked_confidence, checked_epsilon
@@ -82,7 +82,7 @@ def _checked(given: dict[str, Any]) -> tuple[AuditOptions, FileOptions]:
     if reading.get("reward_range") is not None:
         reading["reward_range"] = checked_range(reading["reward_range"])
     if options.epsilons is not None:
-        epsilons = listed(np.ravel(options.epsilons), "epsilons", MAX_EPSILONS)
+        epsilons = as_list(np.ravel(options.epsilons), "epsilons", MAX_EPSILONS)
         options = replace(options, epsilons=list(map(checked_epsilon, epsilons)))
     if options.planned is not None:
         options = replace(options, planned=whole_number(options.planned, "the planned number of decisions", 1, 10**15))

@@ -10,7 +10,7 @@ from acebandits.errors import InputError, LimitError, require, suggestion
 from acebandits.files.cells import is_missing, possible_marks
 from acebandits.files.names import CONTEXT_PREFIX, after_prefix
 from acebandits.files.roles.columns import Columns
-from acebandits.files.table import Labels, Table
+from acebandits.files.table import InputTable, Labels
 from acebandits.jit.arrays import Array
 from acebandits.limits import MAX_SEGMENTS
 
@@ -18,7 +18,7 @@ _BINS = 10
 _MOST_LEVELS = 500
 
 
-def read_segments(table: Table, column: str | None) -> Labels | None:
+def read_segments(table: InputTable, column: str | None) -> Labels | None:
     if column is None:
         return None
     names, codes = table.labels(column, blank=True)
@@ -38,7 +38,7 @@ def read_features(columns: Columns, named: Sequence[str]) -> dict[str, Array]:
     return {column: _levels(table, column) for column in dict.fromkeys([*by, *given, *logged])}
 
 
-def _levels(table: Table, column: str) -> Array:
+def _levels(table: InputTable, column: str) -> Array:
     """Numbers fall into bins of equal size. Of other values, the rarest share a level."""
     cells = set(table.sample(column))
     if len(cells) > 2 * _BINS and all(possible_marks(cell) or is_missing(cell) for cell in cells):

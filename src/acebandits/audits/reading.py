@@ -10,13 +10,13 @@ from acebandits.audits import contexts
 from acebandits.audits.logs import ROUNDING, Log, as_read, half_digit
 from acebandits.audits.options import AuditOptions
 from acebandits.audits.target import expected_shares
-from acebandits.errors import LimitError, listed, require
+from acebandits.errors import LimitError, as_list, require
 from acebandits.files.arms.grouping import check_spellings
 from acebandits.files.names import ARM_PREFIX, GOOGLE_ADS, PROPENSITIES, REWARD_TIMES, TIMES, UNITS, after_prefix
 from acebandits.files.roles.deciding import Roles
 from acebandits.files.roles.metrics import meant_by
 from acebandits.files.roles.shapes import ACROSS, ORIGINS
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 from acebandits.inference.betting import ratio
 from acebandits.jit.arrays import Array
 from acebandits.limits import MAX_COMPARED_ARMS
@@ -53,7 +53,7 @@ def read_log(roles: Roles, reward_range: tuple[float, float] | None, options: Au
         table.check_distinct(column, "an earlier row has that id, so keep only one of them")
     units = table.first_rows(unit) if unit else None
     target = contexts.read_target(columns, options.target, names)
-    features = contexts.read_features(columns, listed(options.features or (), "features", _MOST_FEATURES))
+    features = contexts.read_features(columns, as_list(options.features or (), "features", _MOST_FEATURES))
     times, on_times = _times(roles)
     said = {
         f"probabilities from {ARM_PREFIX + 'ARM' if by_arm else probability!r}": by_arm or probability,
@@ -105,7 +105,7 @@ def _rewards(roles: Roles, given: tuple[float, float] | None, minimise: bool) ->
     return rewards if (low, high) == (0, 1) else (rewards - low) / (high - low), (low, high)
 
 
-def _arms(table: Table, column: str, headed: list[str]) -> tuple[tuple[str, ...], Array]:
+def _arms(table: InputTable, column: str, headed: list[str]) -> tuple[tuple[str, ...], Array]:
     seen, codes = table.labels(column)
     require(
         (count := max(len(seen), len(headed))) <= MAX_COMPARED_ARMS,
@@ -132,7 +132,7 @@ def _natural_order(name: str) -> list[str]:
     return [part.zfill(30) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]
 
 
-def _by_arm(table: Table, names: list[str], arms: Array, chosen: Array | None) -> list[Array]:
+def _by_arm(table: InputTable, names: list[str], arms: Array, chosen: Array | None) -> list[Array]:
     by_arm = [table.numbers(name, blank=True) for name in names]
     total = np.zeros(len(table))
     for arm, (name, values) in enumerate(zip(names, by_arm, strict=True)):

@@ -16,7 +16,7 @@ from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
 from acebandits.files.periods import TIME_OF_DAY, time_order
 from acebandits.files.roles.deciding import Roles
-from acebandits.files.table import Labels, Table
+from acebandits.files.table import InputTable, Labels
 from acebandits.inference import evidence, movement
 from acebandits.inference.betting import ratio
 from acebandits.inference.periods import Periods
@@ -113,7 +113,7 @@ def _carried(pulls: Array, sums: Array, arms: Array) -> Array:
     return np.asarray(sums - excess + room * ratio(np.bincount(arms, excess), np.bincount(arms, room))[arms])
 
 
-def _periods(table: Table, dates: list[str]) -> tuple[str | None, Array]:
+def _periods(table: InputTable, dates: list[str]) -> tuple[str | None, Array]:
     """The first column of periods, and each row's place in time. Times of day are ignored."""
     for column in dates:
         names, codes = table.labels(column, blank=True)

@@ -16,7 +16,7 @@ from acebandits.bandits.tables import decoded, encoded, require_room
 from acebandits.bandits.varying import Varying
 from acebandits.errors import InputError, LimitError, UnsupportedError, brief, prefixed, require, whole_number
 from acebandits.jit import rows
-from acebandits.jit.arrays import Array, Floats, Ints, Table
+from acebandits.jit.arrays import Array, Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import load, store
@@ -196,7 +196,7 @@ def _by_start(phases: Mapping[Any, Any]) -> dict[int, Any]:
     return dict(sorted(found.items()))
 
 
-def _bernoulli_means(phases: Mapping[int, Any]) -> Table | None:
+def _bernoulli_means(phases: Mapping[int, Any]) -> Matrix | None:
     """A row for each phase, if they are all plain lists of as many numbers."""
     if not all(isinstance(arms, list | tuple) or getattr(arms, "ndim", 0) == 1 for arms in phases.values()):
         return None

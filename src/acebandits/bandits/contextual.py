@@ -14,7 +14,7 @@ from acebandits.bandits.tables import checked_table, decoded, encoded, require_r
 from acebandits.bandits.varying import Varying
 from acebandits.errors import InputError, require
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import lane_numbers, load, padded, store, where
@@ -63,7 +63,7 @@ class Contextual(Varying):
         return cls(contexts, codes[:, None] == np.arange(len(names)), names=names.tolist())
 
     @cached_property
-    def features(self) -> Table:
+    def features(self) -> Matrix:
         """The contexts as models see them: each column from 0 to 1, and without those that never differ."""
         spans = np.ptp(self.contexts, axis=0)
         return np.asarray((self.contexts - self.contexts.min(axis=0))[:, spans > 0] / spans[spans > 0])

@@ -6,7 +6,7 @@ import numpy as np
 
 from acebandits.bandits.reward_stream import RewardStream
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import load, padded, store, where
@@ -66,7 +66,7 @@ class VaryingEnvironment(Environment):
     means: Floats  # Of the round at hand.
     round: int  # The rounds played so far.
 
-    def __init__(self, rewards: RewardStream, table: Table) -> None:
+    def __init__(self, rewards: RewardStream, table: Matrix) -> None:
         super().__init__(rewards, np.zeros(table.shape[1]))
         self.assign(table=padded(table.size, table.ravel()), means=padded(table.shape[1]))
         self.assign(bests=table.max(axis=1), mean_gaps=(table.max(axis=1, keepdims=True) - table).mean(axis=1))

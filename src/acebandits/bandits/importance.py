@@ -11,7 +11,7 @@ import numpy as np
 
 from acebandits.bandits.sampler import Sampler
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import padded, sum_of, zeros
@@ -217,7 +217,7 @@ class ImportanceSampler(Struct):
             return NO_START
         return rows.locate(self.probabilities[: self.count], uniform_at(subkey(key, -2), 0))
 
-    def weight(self, made: Ints, sums_at: Table) -> float:
+    def weight(self, made: Ints, sums_at: Matrix) -> float:
         """A run's true likelihood over its likelihood when half the runs get a tilted start. It is at most 2.
 
         `made` is how many rewards each arm has had. `sums_at` has their sums at each length that the arm reached,

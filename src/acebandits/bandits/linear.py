@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from acebandits.bandits.arms import Constant, Gaussian
 from acebandits.bandits.bandit import Bandit, arm_names
 from acebandits.bandits.tables import checked_table, decoded, encoded
-from acebandits.errors import LimitError, finite_number, listed, require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.errors import LimitError, as_list, finite_number, require
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.limits import MAX_ARM_FEATURES, MAX_FEATURE
 
 
@@ -24,7 +24,7 @@ class Linear(Bandit):
     array([0.5 , 0.25, 0.5 ])
     """
 
-    features: Table
+    features: Matrix
     theta: Floats
     sd: float
 
@@ -38,7 +38,7 @@ class Linear(Bandit):
             f"there are {size:,} features, and the limit is {MAX_ARM_FEATURES:,}; use fewer.",
             LimitError,
         )
-        weights = np.array([finite_number(entry, "an entry of theta") for entry in listed(theta, "entries", 10**6)])
+        weights = np.array([finite_number(entry, "an entry of theta") for entry in as_list(theta, "entries", 10**6)])
         require(len(weights) == size, f"theta has {len(weights)} entries for {size} features; give one for each.")
         noise = finite_number(sd, "sd")
         require(noise >= 0, f"sd is {noise:g}; give a number of at least 0.")

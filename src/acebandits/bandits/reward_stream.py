@@ -13,7 +13,7 @@ from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.importance import NO_START, ImportanceSampler
 from acebandits.bandits.sampler import AHEAD, Sampler
 from acebandits.jit import rows
-from acebandits.jit.arrays import Ints, Table
+from acebandits.jit.arrays import Ints, Matrix
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, Lanes, load, padded_rows
 from acebandits.jit.structs import Link, Struct, invoke
@@ -37,7 +37,7 @@ class RewardStream(Struct):
     sampler: Sampler
     rng: Stream
     key: int
-    ahead: Table  # Each arm's next rewards, from its cursor on.
+    ahead: Matrix  # Each arm's next rewards, from its cursor on.
     cursors: Ints
     made: Ints  # How many rewards of each arm exist so far.
     squares: float  # The sum of squares of the rewards last taken.
@@ -48,7 +48,7 @@ class RewardStream(Struct):
     importance: ImportanceSampler
     tilted: Ints  # How many rewards of each arm this run tilts.
     # What the weight needs. By arm: its sum at each length that a start may have, and last its sum so far.
-    sums_at: Table
+    sums_at: Matrix
     passed: Ints  # By arm: how many of those lengths it has reached.
     # By pointer, so that no policy compiles the samplers again.
     maker: Link

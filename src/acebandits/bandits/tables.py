@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acebandits.errors import InputError, LimitError, require
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.limits import MAX_REWARD, MAX_TABLE_ENTRIES
 
 _MOST_LISTED = 10_000  # A larger table is saved as bytes, which take far less time and memory than JSON numbers.
 
 
-def checked_table(given: ArrayLike, what: str, rows: str, columns: str, largest: float = MAX_REWARD) -> Table:
+def checked_table(given: ArrayLike, what: str, rows: str, columns: str, largest: float = MAX_REWARD) -> Matrix:
     """A copy that cannot be changed. `rows` and `columns` say what each one stands for."""
     wanted = f"give a table of numbers, with a row for each {rows} and a column for each {columns}."
     require_room(getattr(given, "size", 0), what)
@@ -42,7 +42,7 @@ def require_room(entries: int, what: str) -> None:
     )
 
 
-def encoded(table: Table) -> Any:
+def encoded(table: Matrix) -> Any:
     """A table as a JSON value."""
     if table.size <= _MOST_LISTED:
         return table.tolist()
@@ -50,7 +50,7 @@ def encoded(table: Table) -> Any:
     return {"columns": table.shape[1], "float64_zlib_base64": base64.b64encode(data).decode()}
 
 
-def decoded(saved: Any) -> Table:
+def decoded(saved: Any) -> Matrix:
     if not isinstance(saved, Mapping):
         return np.array(saved, dtype=float)
     data = zlib.decompressobj().decompress(base64.b64decode(saved["float64_zlib_base64"]), 8 * MAX_TABLE_ENTRIES)

@@ -9,7 +9,7 @@ import numpy as np
 
 from acebandits.bandits.bandit import Bandit, BaseBandit
 from acebandits.bandits.environment import VaryingEnvironment
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 
 
 class Varying(BaseBandit, ABC):
@@ -22,7 +22,7 @@ class Varying(BaseBandit, ABC):
     follows_time: ClassVar[bool] = True  # Otherwise each round draws its means afresh, so all rounds are alike.
     note = ""  # How its file was read, if it came from one.
 
-    def __init__(self, table: Table, example: Bandit) -> None:
+    def __init__(self, table: Matrix, example: Bandit) -> None:
         """`example` has all that a policy is told in advance: the arms' names, the range, and whether it is a bound."""
         self.table, self.example = table, example
         self.names, self.reward_range = example.names, example.reward_range

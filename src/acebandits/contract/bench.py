@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acebandits.bandits.bandit import Bandit
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.lanes import padded
 from acebandits.policies.models.base import Model
 from acebandits.policies.policy import Policy
@@ -71,7 +71,7 @@ class Bench:
         return expected, np.array(self.run.shares)
 
 
-def departs(propensities: Table, pulls: Table, rounds: int, false_alarms: float) -> bool:
+def departs(propensities: Matrix, pulls: Matrix, rounds: int, false_alarms: float) -> bool:
     """Whether pulls, in spans of `rounds`, disagree with the propensities that were given before each span.
 
     It bets for and against each arm, and each rank of chance. The wealth of a bet is a supermartingale if the

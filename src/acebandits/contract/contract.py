@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from acebandits.bandits.bandit import Bandit
 from acebandits.contract.bench import HORIZON, Bench, departs, differ, suited
 from acebandits.errors import InputError, require, whole_number
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.policies.catalogue import PolicyLike, as_policy
 from acebandits.policies.elimination import EliminationPolicy
 from acebandits.policies.index import IndexPolicy
@@ -214,7 +214,7 @@ def _is_monotone(policy: Policy, seed: int) -> None:
     vars(policy := _remembering(policy))["min_share"] = 0.0
     bench = Bench(policy, means.ravel(), seed)
 
-    def after(row: Callable[[], Floats], t: float | None = None) -> Table:
+    def after(row: Callable[[], Floats], t: float | None = None) -> Matrix:
         bench.suppose(pulls.ravel(), means.ravel(), t)
         bench.probabilities()
         return np.array(row()).reshape(means.shape)

@@ -8,7 +8,7 @@ from acebandits.bandits.arms import Discrete
 from acebandits.exact_values.states import States
 from acebandits.exact_values.sufficient import in_units, reads_squares
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.maths.threshold import exceeds
@@ -60,10 +60,10 @@ class Recursion(Struct):
     latest: Floats
     total: Floats
     times: Ints
-    records: Table
+    records: Matrix
     recorded: int
     recommender: Recommender
-    errors: Table  # By time: the expected gap of the arm recommended, and the chance that it is wrong.
+    errors: Matrix  # By time: the expected gap of the arm recommended, and the chance that it is wrong.
 
     def __init__(self, job: Job) -> None:
         bandit, arm_count, horizon = job.bandit, len(job.bandit), int(job.options.horizon)

@@ -9,13 +9,13 @@ from acebandits.errors import FileError, LimitError, NotFoundError, require
 from acebandits.files.cells import MARKS
 from acebandits.files.names import choices, usual_type
 from acebandits.files.notation import Notation
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 from acebandits.limits import MAX_FILE_BYTES, MAX_WORKBOOK_BYTES
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_table(path: str | os.PathLike[str], *, sheet: str | None = None, decimal: str | None = None) -> Table:
+def read_table(path: str | os.PathLike[str], *, sheet: str | None = None, decimal: str | None = None) -> InputTable:
     """Open a CSV, TSV, xlsx, JSON Lines or Parquet file, without its title, blank rows and totals.
 
     `sheet` picks a sheet of a workbook. `decimal` is "." or ",", for a file whose numbers do not show which.
@@ -30,7 +30,7 @@ def read_sheets(
     sheet: str | None,
     decimal: str | None,
     kept_as: Callable[[str], type | None] = usual_type,
-) -> dict[str, Table]:
+) -> dict[str, InputTable]:
     """The tables in a file. `kept_as` says whether the first pass keeps a column, as float or str, to save time."""
     # Arrow takes a tenth of a second to import, and most commands read no file.
     from acebandits.files import delimited, formats
@@ -50,7 +50,7 @@ def read_sheets(
     tables = {}
     for name, source in sources.items():
         title = f"{file.name} ({name})" if len(sources) > 1 else file.name
-        tables[name] = Table.of(title, source, Notation.of(source, decimal), list(map(kept_as, source.header)))
+        tables[name] = InputTable.of(title, source, Notation.of(source, decimal), list(map(kept_as, source.header)))
     return tables
 
 

@@ -32,7 +32,7 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     """Some rows of a file. A column is converted only when asked for, so the others may hold anything."""
 
     name: str
@@ -57,7 +57,7 @@ class Table:
         return cls(name, tuple(map(place, left_out.tolist())), source, rows, place, notation)
 
     @staticmethod
-    def stacked(name: str, header: Sequence[str], parts: Sequence[tuple["Table", Sequence[Any]]]) -> "Table":
+    def stacked(name: str, header: Sequence[str], parts: Sequence[tuple["InputTable", Sequence[Any]]]) -> "InputTable":
         """The rows of one table after another's. Each gives, for each new column, the name of one of its own,
         a constant text in a list, or an array of numbers. Errors still name the row in the file.
         """
@@ -71,21 +71,23 @@ class Table:
             part = int(np.searchsorted(starts, at, "right")) - 1
             return tables[part].place(at - starts[part])
 
-        def content(table: Table, new: Any) -> Any:
+        def content(table: InputTable, new: Any) -> Any:
             return table._index(new) if isinstance(new, str) else new[0] if isinstance(new, list) else new
 
         contents = [(table._source, table._rows, [content(table, new) for new in columns]) for table, columns in parts]
         left_out = tuple(dict.fromkeys(row for table in tables for row in table.left_out))
         source = first._source.stacked(header, contents)
-        return Table(name, left_out, source, np.arange(starts[-1]), place, notation, first.filtered)
+        return InputTable(name, left_out, source, np.arange(starts[-1]), place, notation, first.filtered)
 
-    def turned(self, corner: str, column: str | None) -> "Table":
+    def turned(self, corner: str, column: str | None) -> "InputTable":
         """Rows for columns, under the cells of this column or of the first. `corner` heads what was the header."""
         lines = list(zip(self._source.header, *self._source.rows(self._rows), strict=True))
         lead = self._index(column) if column else next(at for at, line in enumerate(lines) if extent(line))
         # That column, and any of remarks, become blank rows.
         rows = [[""] * len(line) if extent(line) > 1 and is_wordy(line[1:]) else line for line in lines]
-        return Table.of(self.name, self._source.of_rows([corner, *lines[lead][1:]], rows), self._notation, (), "column")
+        return InputTable.of(
+            self.name, self._source.of_rows([corner, *lines[lead][1:]], rows), self._notation, (), "column"
+        )
 
     def __len__(self) -> int:
         return len(self._rows)

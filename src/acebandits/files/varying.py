@@ -12,7 +12,7 @@ from acebandits.bandits.changing import Changing
 from acebandits.bandits.contextual import Contextual
 from acebandits.bandits.replay import Replay
 from acebandits.bandits.tables import require_room
-from acebandits.errors import FileError, listed, prefixed, require, require_known
+from acebandits.errors import FileError, as_list, prefixed, require, require_known
 from acebandits.files import names
 from acebandits.files.arms.files import bandits_from, pool
 from acebandits.files.cells import is_word
@@ -20,7 +20,7 @@ from acebandits.files.options import FileOptions
 from acebandits.files.periods import time_order
 from acebandits.files.reading import read_table
 from acebandits.files.roles.deciding import Roles, read_roles
-from acebandits.files.table import Labels, Table
+from acebandits.files.table import InputTable, Labels
 from acebandits.jit.arrays import Array
 
 _STARTS = ["after", "after_rounds", "start", "from", "from_round", "round", "rounds"]
@@ -106,7 +106,9 @@ def read_contextual(
     )
     if label is not None:
         return _labelled(_open(path, options), label, options)
-    wanted = [part.strip() for part in segments.split(",")] if isinstance(segments, str) else listed(segments, "", 1000)
+    wanted = (
+        [part.strip() for part in segments.split(",")] if isinstance(segments, str) else as_list(segments, "", 1000)
+    )
     require(wanted and all(wanted), "a segment's column has no name; give names such as `segments='device,country'`.")
     parts = {f"segment {number}": column for number, column in enumerate(wanted)}
     roles = read_roles(path, options, others=parts, spelling=dict.fromkeys(parts, "segments"))
@@ -125,7 +127,7 @@ def read_contextual(
     return bandit
 
 
-def _labelled(table: Table, label: str, options: FileOptions) -> Contextual:
+def _labelled(table: InputTable, label: str, options: FileOptions) -> Contextual:
     _only_plain(options)
     answers = table.labels(label := table.column(label))
     columns = [c for c in table.columns if c != label and names.column_key(c) not in ("id", "index", "row")]
@@ -165,7 +167,7 @@ def _by_group(roles: Roles, groups: Labels, options: FileOptions) -> tuple[list[
     return bandits, sizes, first.columns
 
 
-def _grouped(table: Table, columns: Sequence[str]) -> tuple[Labels, Array]:
+def _grouped(table: InputTable, columns: Sequence[str]) -> tuple[Labels, Array]:
     """A group for each mix of the values in some columns, and each group's code in each column."""
     labels = [table.labels(column) for column in columns]
     codes, group_of_row = np.unique(np.transpose([each.codes for each in labels]), axis=0, return_inverse=True)
@@ -178,7 +180,7 @@ def _one_hot(codes: Array) -> Array:
     return np.asarray(codes[:, None] == np.arange(codes.max() + 1))
 
 
-def _open(path: str | os.PathLike[str], options: FileOptions) -> Table:
+def _open(path: str | os.PathLike[str], options: FileOptions) -> InputTable:
     require_known(options, FileOptions.__optional_keys__)
     table = read_table(path, sheet=options.get("sheet"), decimal=options.get("decimal"))
     return table.where(options.get("where") or ())
@@ -189,7 +191,7 @@ def _only_plain(options: FileOptions) -> None:
         require(not value or name in _PLAIN_OPTIONS, f"`{name}=` is for a file with the arms in rows; leave it out.")
 
 
-def _numbers(table: Table, columns: Sequence[str]) -> Array:
+def _numbers(table: InputTable, columns: Sequence[str]) -> Array:
     require(columns, f"{table.name} has no column for an arm; add one for each.", FileError)
     require_room(len(table) * len(columns), f"columns of {table.name}")
     table.hold()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.inference.betting import ratio
-from acebandits.jit.arrays import Array, Floats, Table
+from acebandits.jit.arrays import Array, Floats, Matrix
 from acebandits.jit.compiler import compiled
 from acebandits.limits import MAX_PAIRED_ARMS
 
@@ -69,13 +69,13 @@ def converted(totals: Array) -> Array:
     return ratio(totals[..., SUMS] * totals[..., SUMS_2], totals[..., SQUARES_2])
 
 
-def as_table(evidence: Array) -> Table:
+def as_table(evidence: Array) -> Matrix:
     """The form that compiled code takes, with a row for each cell. It shares the memory of a contiguous array."""
     return np.ascontiguousarray(evidence).reshape(-1, FIELDS)
 
 
 @compiled
-def add(totals: Table, probabilities: Floats, arm: int, pulls: float, total: float, squares: float) -> None:
+def add(totals: Matrix, probabilities: Floats, arm: int, pulls: float, total: float, squares: float) -> None:
     """`of_groups` for compiled code: add pulls of one arm, made with these probabilities, and all their rewards."""
     columns, rivals = len(totals) // len(probabilities), 0
     for b in range(len(probabilities)):

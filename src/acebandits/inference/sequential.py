@@ -20,7 +20,7 @@ import numpy as np
 from acebandits.inference.betting import ratio
 from acebandits.inference.evidence import PULLS, PULLS_2, RECEIVED, RECEIVED_2, SQUARES_2, SUMS, SUMS_2, was_forced
 from acebandits.inference.periods import Periods
-from acebandits.jit.arrays import Array, Floats, Table
+from acebandits.jit.arrays import Array, Floats, Matrix
 from acebandits.jit.compiler import compiled
 from acebandits.jit.structs import Struct
 from acebandits.maths.threshold import exceeds
@@ -114,7 +114,7 @@ class SequentialTest(Struct):
             wide_share -= TUNED_SHARE
         self.wide_threshold = -math.log(2 * wide_share * error)  # It is symmetric, so it serves both sides.
 
-    def certain_arm(self, totals: Table) -> int:
+    def certain_arm(self, totals: Matrix) -> int:
         """The first arm that is certainly within ε of the best, or -1. Like a status, with no reward missing."""
         count = len(self.planned_pulls)
         columns = len(totals) // count
@@ -127,7 +127,7 @@ class SequentialTest(Struct):
                 return a
         return -1
 
-    def lower_limits(self, totals: Table, steady: bool, out: Table) -> None:
+    def lower_limits(self, totals: Matrix, steady: bool, out: Matrix) -> None:
         """Of several experiments, one under another. `out` has a row for each arm a of each, and a column for b."""
         count = len(self.planned_pulls)
         size = len(totals) // len(out) * count
@@ -136,7 +136,7 @@ class SequentialTest(Struct):
             for b in range(count):
                 out[row, b] = 0.0 if a == b else self.lower_limit(one, a, b, steady)
 
-    def lower_limit(self, totals: Table, a: int, b: int, steady: bool) -> float:
+    def lower_limit(self, totals: Matrix, a: int, b: int, steady: bool) -> float:
         """On arm a's mean less arm b's. A missing reward of a counts as 0, and one of b as 1.
 
         If rates are `steady`, plain means are compared. Whatever the split, their difference then behaves as it

@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method, register_jitable, register_model
 from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 
-from acebandits.jit.arrays import Ints, Table
+from acebandits.jit.arrays import Ints, Matrix
 from acebandits.jit.structs import Struct
 from acebandits.jit.temporaries import temporary
 
@@ -34,7 +34,7 @@ class RandomStreams(Struct):
     """Two sets of streams. Code draws from the first, and `swap` changes their places."""
 
     pointers: Ints  # Of each bit generator.
-    twisters: Table  # The second set's states for `np.random` and `random`. Numba keeps the first set's by thread.
+    twisters: Matrix  # The second set's states for `np.random` and `random`. Numba keeps the first set's by thread.
 
     def __init__(self, _arm_count: int) -> None:
         bits = np.random.PCG64(), np.random.PCG64()

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, errors, registry, types
 from numba.extending import lower_builtin
 
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.compiler import primitive, typed_by
 from acebandits.jit.vectors import INDEX, call_llvm, converted, extreme, lanes_type, mask_type, shuffle, words_type
 from acebandits.jit.vectors import LANES as LANES
@@ -32,7 +32,7 @@ def padded_length(length: int) -> int:
     return (length // LANES + 2) * LANES
 
 
-def padded_rows(rows: int, length: int, fill: float = 0.0) -> Table:
+def padded_rows(rows: int, length: int, fill: float = 0.0) -> Matrix:
     """Rows that start on cache lines, and have room for a block of lanes from any place up to `length`."""
     width = padded_length(length)
     memory = np.full(rows * width + 8, fill)

@@ -27,7 +27,7 @@ from numba.extending import (
     unbox,
 )
 
-from acebandits.jit.arrays import Array, Floats, Ints, Table
+from acebandits.jit.arrays import Array, Floats, Ints, Matrix
 from acebandits.jit.compiler import kernel, reference, typed_by
 from acebandits.jit.fingerprint import fingerprint
 
@@ -38,7 +38,7 @@ _PLAIN_TYPES = {
     bool: types.boolean,
     Floats: types.float64[::1],
     Ints: types.int64[::1],
-    Table: types.float64[:, ::1],
+    Matrix: types.float64[:, ::1],
 }
 
 

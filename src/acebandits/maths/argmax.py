@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import (
@@ -40,7 +40,7 @@ MOST_PANELS = 20_000
 UNRESOLVED = "its posteriors are NaN, infinite or too narrow to compare"
 
 
-def _radau_rule() -> tuple[Floats, Table]:
+def _radau_rule() -> tuple[Floats, Matrix]:
     """Nodes on (0, 1], and a matrix whose row j holds the weights of node j in the integrals up to each node."""
     series = legendre.Legendre([0] * (LANES - 1) + [-1, 1])
     roots = series.roots().real
@@ -68,9 +68,9 @@ class Distributions(Struct):
     """A subclass writes the methods from `describe` to `weakest`, for a smooth, log-concave density."""
 
     count: int
-    shapes: Table  # A row for each field of Shape.
+    shapes: Matrix  # A row for each field of Shape.
     active: Ints  # The arms that still have mass right of the current panel.
-    panels: Table  # For each arm, lanes of: density, the product of the earlier arms' F, F, the integral.
+    panels: Matrix  # For each arm, lanes of: density, the product of the earlier arms' F, F, the integral.
     below: Floats  # Each active arm's F at the start of the panel. Infinite for the others.
     falls: Floats  # Each active arm's `fall` at the end of the panel.
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, lane_numbers, load, padded, padded_rows, store, sum_of, where, zeros
@@ -38,12 +38,12 @@ class Ridges(Struct):
     """
 
     size: int
-    factors: Table  # One S under another.
-    coefficients: Table
+    factors: Matrix  # One S under another.
+    coefficients: Matrix
     x: Floats
     used: Ints  # The places in `x` that are not 0, as most are when features are categories.
     used_count: int
-    whitened: Table  # Sᵀx for each regression, as `variance` left it.
+    whitened: Matrix  # Sᵀx for each regression, as `variance` left it.
     measured: Ints  # By regression: the `epoch` in which `variance` last ran, and in `variances` what it found.
     variances: Floats
     epoch: int  # It moves on whenever `x` or a regression changes.

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.compiler import compiled
 from acebandits.jit.structs import Struct
 
@@ -25,15 +25,15 @@ HEAD_START = 100.0  # The experiment's age at its start, in conversions.
 class Tracker(Struct):
     """Its memory is `means`, `covariances` and `weights`. A variance or a weight of 0 has yet to start."""
 
-    means: Table  # By speed and arm.
-    covariances: Table  # One matrix under another, by speed.
+    means: Matrix  # By speed and arm.
+    covariances: Matrix  # One matrix under another, by speed.
     weights: Floats  # By speed.
     # The log-likelihood of effects θ in the next period is score·θ − θ·information·θ/2.
     score: Floats
-    information: Table
+    information: Matrix
     # The mean and the covariance of the effects over all speeds, as `merge` left them.
     effects: Floats
-    covariance: Table
+    covariance: Matrix
     residuals: Floats
     fits: Floats
 
@@ -44,13 +44,13 @@ class Tracker(Struct):
         self.assign(score=np.zeros(count), information=np.zeros((count, count)))
         self.assign(effects=np.zeros(count), covariance=np.zeros((count, count)))
 
-    def load(self, means: Table, covariances: Table, weights: Floats) -> None:
+    def load(self, means: Matrix, covariances: Matrix, weights: Floats) -> None:
         _copy(means, self.means)
         _copy(covariances, self.covariances)
         for speed in range(len(SPEEDS)):
             self.weights[speed] = weights[speed]
 
-    def save(self, means: Table, covariances: Table, weights: Floats) -> None:
+    def save(self, means: Matrix, covariances: Matrix, weights: Floats) -> None:
         _copy(self.means, means)
         _copy(self.covariances, covariances)
         for speed in range(len(SPEEDS)):
@@ -93,7 +93,7 @@ class Tracker(Struct):
             self.weights[speed] /= whole
         return best + math.log(whole)
 
-    def _predict(self, speed: int, mean: Floats, covariance: Table, elapsed: float) -> None:
+    def _predict(self, speed: int, mean: Floats, covariance: Matrix, elapsed: float) -> None:
         switched = -math.expm1(-SWITCH_RATE * elapsed)
         self.weights[speed] += switched * (SPEED_PRIOR[speed] - self.weights[speed])
         share = switched * SPEED_PRIOR[speed] / self.weights[speed]  # Of this weight, what has just switched to it.
@@ -105,7 +105,7 @@ class Tracker(Struct):
             mean[a] += share * (self.effects[a] - mean[a])
             covariance[a, a] += SPEEDS[speed] * elapsed
 
-    def _correct(self, mean: Floats, covariance: Table) -> float:
+    def _correct(self, mean: Floats, covariance: Matrix) -> float:
         fit = -invert(covariance)
         for a in range(len(mean)):
             self.residuals[a] = self.score[a]
@@ -125,14 +125,14 @@ class Tracker(Struct):
 
 
 @compiled
-def _copy(table: Table, out: Table) -> None:
+def _copy(table: Matrix, out: Matrix) -> None:
     for row in range(table.shape[0]):
         for column in range(table.shape[1]):
             out[row, column] = table[row, column]
 
 
 @compiled
-def invert(matrix: Table) -> float:
+def invert(matrix: Matrix) -> float:
     """Invert a positive definite matrix in place, by Gauss-Jordan elimination. Gives its log determinant."""
     count, log_determinant = len(matrix), 0.0
     for pivot in range(count):
@@ -152,7 +152,7 @@ def invert(matrix: Table) -> float:
 
 
 @compiled
-def quasi_variances(covariance: Table, top: int, out: Floats) -> None:
+def quasi_variances(covariance: Matrix, top: int, out: Floats) -> None:
     """Variances for independent effects, which keep the variance of every difference from the arm `top`.
 
     That is exact for two arms and for a fixed split. Firth and de Menezes (2004) fit all differences alike.

@@ -7,7 +7,7 @@ import numpy as np
 from acebandits.inference import evidence
 from acebandits.inference.sequential import SequentialTest
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.lanes import padded
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.maths.random import Stream, subkey
@@ -32,9 +32,9 @@ class Conditions(Struct):
     # By stretch: how many stretches the policy knows after it, and how many the status; -1 with no update or look.
     heard: Ints
     counted: Ints
-    factors: Table  # On the odds of converting, by run in turn and by stretch.
-    rates: Table  # By run and arm.
-    orders: Table  # For each run and arm, a row with the value of an order in each band, as a share of the cap.
+    factors: Matrix  # On the odds of converting, by run in turn and by stretch.
+    rates: Matrix  # By run and arm.
+    orders: Matrix  # For each run and arm, a row with the value of an order in each band, as a share of the cap.
     band_shares: Floats
     opening: Floats  # π_t until the policy has heard a reward. Empty if it changes as visitors come.
     one_by_one: bool  # Whether the policy learns only one reward at a time.
@@ -57,7 +57,7 @@ class SimulatedExperiment(Struct):
     observe: Link
     review: Link
     rng: Stream
-    log: Table  # Five rows for each stretch.
+    log: Matrix  # Five rows for each stretch.
     propensities: Floats
     rates: Floats
     means: Floats
@@ -72,14 +72,14 @@ class SimulatedExperiment(Struct):
         self.assign(**{name: padded(count) for name in ("propensities", "rates", "means", "left")})
         self.assign(bands=np.zeros(len(given.band_shares)), log=np.zeros((5 * len(given.sizes), count)))
 
-    def play(self, first: int, records: Table, totals: Table) -> None:
+    def play(self, first: int, records: Matrix, totals: Matrix) -> None:
         """Test in the runs from `first` on. Each gets a row of `records`, and its part of the evidence `totals`."""
         size = len(totals) // len(records)
         for place in range(len(records)):
             self._restart(first + place)
             self._test(first + place, records[place], totals[place * size : (place + 1) * size])
 
-    def ship(self, first: int, records: Table, arms: Ints) -> None:
+    def ship(self, first: int, records: Matrix, arms: Ints) -> None:
         """Give each of those runs' remaining visitors to one arm."""
         for place in range(len(records)):
             self.propensities[:] = 0.0
@@ -99,7 +99,7 @@ class SimulatedExperiment(Struct):
         for arm in range(len(self.given.opening)):
             self.propensities[arm] = self.given.opening[arm]
 
-    def _test(self, run: int, records: Floats, totals: Table) -> None:
+    def _test(self, run: int, records: Floats, totals: Matrix) -> None:
         given = self.given
         heard = counted = 0
         is_current, is_certain = len(given.opening) > 0, False
@@ -153,19 +153,19 @@ class SimulatedExperiment(Struct):
             out[place] = trials if is_last else self.rng.binomial(trials, shares[place] / rest)
             trials, rest = trials - out[place], rest - shares[place]
 
-    def _count(self, entry: Table, totals: Table) -> None:
+    def _count(self, entry: Matrix, totals: Matrix) -> None:
         for arm in range(entry.shape[1]):
             if entry[PULLS, arm]:
                 evidence.add(totals, entry[PROPENSITY], arm, entry[PULLS, arm], entry[SUMS, arm], entry[SQUARES, arm])
 
-    def _top_arm(self, totals: Table) -> int:
+    def _top_arm(self, totals: Matrix) -> int:
         """The arm with the highest mean in the evidence."""
         for arm in range(len(self.means)):
             plain = totals[arm * len(totals) // len(self.means)]
             self.means[arm] = plain[evidence.SUMS] / max(plain[evidence.RECEIVED], 1.0)
         return rows.find_largest(self.means)[0]
 
-    def _tell(self, entry: Table) -> None:
+    def _tell(self, entry: Matrix) -> None:
         for arm in range(len(self.occasion)):
             self.occasion[arm] = entry[PROPENSITY, arm]
         for arm in range(entry.shape[1]):
@@ -175,7 +175,7 @@ class SimulatedExperiment(Struct):
         if self.given.one_by_one:
             self._tell_one_by_one(entry)
 
-    def _tell_one_by_one(self, entry: Table) -> None:
+    def _tell_one_by_one(self, entry: Matrix) -> None:
         """The arms come in random order. An arm's conversions are spread evenly, each with the mean order."""
         for left in range(int(rows.total(self.left)), 0, -1):
             arm = rows.locate(self.left, self.rng.below(left) + 0.5)
@@ -185,6 +185,6 @@ class SimulatedExperiment(Struct):
             self.left[arm] -= 1
             self._observe(entry, arm, 1.0, reward, reward**2)
 
-    def _observe(self, entry: Table, arm: int, pulls: float, total: float, squares: float) -> None:
+    def _observe(self, entry: Matrix, arm: int, pulls: float, total: float, squares: float) -> None:
         self.seen.pending[arm] -= pulls
         invoke(self.observe, self.seen, arm, pulls, total, squares, entry[PROPENSITY, arm])

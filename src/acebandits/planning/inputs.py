@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.bandits.bandit import arm_names
-from acebandits.errors import LimitError, finite_number, listed, require, whole_number
+from acebandits.errors import LimitError, as_list, finite_number, require, whole_number
 from acebandits.files.arms.files import read_totals
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
@@ -30,7 +30,7 @@ def checked_totals(arms: str | os.PathLike[str] | ArmTotals | Iterable[float], o
             totals = arms
         else:
             require(isinstance(arms, Iterable), f"{arms!r} is not a file or a list of rates; give one of those.")
-            rates = np.array([finite_number(rate, "a rate") for rate in listed(arms, "variants", MAX_PLANNED_ARMS)])
+            rates = np.array([finite_number(rate, "a rate") for rate in as_list(arms, "variants", MAX_PLANNED_ARMS)])
             totals = ArmTotals("means", "mean", arm_names(None, len(rates)), rates)
     count = len(totals.names)
     require(

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from acebandits.errors import require
 from acebandits.files.arms.totals import ArmTotals, Histogram
 from acebandits.inference.betting import ratio
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 
 # Where the file does not show it: an order's standard deviation over its mean.
 USUAL_VARIATION = 0.75
@@ -29,7 +29,7 @@ class Orders:
     counts: Floats
     means: Floats  # 0 for an arm with no order.
     variations: Floats  # An order's standard deviation over its mean.
-    sizes: Table  # The mean order of each band, over the arm's mean order.
+    sizes: Matrix  # The mean order of each band, over the arm's mean order.
     cap: float
     losses: Floats  # The share of the file's revenue that the cap takes.
     measured: bool  # Whether the file shows how orders vary.
@@ -58,7 +58,7 @@ class Orders:
         measured = bool(is_shown) and bool(totals.histograms or totals.sds is not None)
         return cls(counts, ratio(kept, counts), variations, sizes, cap, losses, measured)
 
-    def values(self, means: Table) -> np.ndarray:
+    def values(self, means: Matrix) -> np.ndarray:
         """The value of each band, along a new last axis, that gives these mean orders under the cap."""
         # Capping all but the first k bands gives a mean that is linear in the scale, and the true mean is the least
         # of those lines. So the scale that reaches a mean is the greatest of their solutions.

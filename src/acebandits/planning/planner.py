@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from acebandits.errors import LimitError, listed, require, whole_number
+from acebandits.errors import LimitError, as_list, require, whole_number
 from acebandits.files.arms.totals import ArmTotals
 from acebandits.files.options import FileOptions
 from acebandits.inference.status import checked_control
@@ -171,7 +171,7 @@ def _candidates(question: Question, policies: Policies | None) -> list[Candidate
     if policies is None:
         policies = _usual_policies(scenarios)
     elif not isinstance(policies, Mapping):
-        policies = listed(policies, "policies", MAX_POLICIES)
+        policies = as_list(policies, "policies", MAX_POLICIES)
     as_given = policies.values() if isinstance(policies, Mapping) else policies
     for labelled, given in zip(labelled_policies(policies), as_given, strict=True):
         suited = labelled.policy.suited_to(setting)

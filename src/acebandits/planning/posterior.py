@@ -7,7 +7,7 @@ both learnt from the counts. An arm with few visitors then resembles the others,
 import numpy as np
 from scipy.special import betaln, expit, logit
 
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 
 # The scatter is log-normal beforehand: its median is the `spread`, and 95% of it lies within a factor of 4.
 _DOUBT_OF_SPREAD = 0.7
@@ -19,7 +19,7 @@ _CENTRE_SCORES = np.sinh(np.linspace(-3.7, 3.7, 149))
 
 def draw_rates(
     conversions: Floats, visitors: Floats, spread: float, centre: float | None, runs: int, rng: np.random.Generator
-) -> Table:
+) -> Matrix:
     """Conversion rates. Each is Beta around the centre, with the scatter as about the deviation of its logit.
 
     Unless it is given, the centre has Jeffreys' prior.
@@ -39,7 +39,7 @@ def draw_rates(
 
 def draw_order_values(
     means: Floats, orders: Floats, variation: Floats, spread: float, runs: int, rng: np.random.Generator
-) -> Table:
+) -> Matrix:
     """Mean order values, whose logarithms are normal around a centre with a flat prior.
 
     `variation` is a single order's standard deviation over its mean, by arm. Some arm must have an order.
@@ -64,7 +64,7 @@ def _scatters(spread: float) -> tuple[Floats, Floats]:
     return scatters, -(_SPREAD_SCORES**2) / 2
 
 
-def _centres(conversions: Floats, visitors: Floats, scatters: Table) -> tuple[Table, Table]:
+def _centres(conversions: Floats, visitors: Floats, scatters: Matrix) -> tuple[Matrix, Matrix]:
     """For each scatter, a grid around the likely centre, and the log of each cell's width in logits."""
     pooled = (conversions.sum() + 0.5) / (visitors.sum() + 1)
     information = visitors * pooled * (1 - pooled)
@@ -75,6 +75,6 @@ def _centres(conversions: Floats, visitors: Floats, scatters: Table) -> tuple[Ta
     return expit(np.clip(logits, -30, 30)), np.log(np.gradient(logits, axis=1))
 
 
-def _choose(log_weights: Table, runs: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _choose(log_weights: Matrix, runs: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     weights = np.exp(log_weights - log_weights.max()).ravel()
     return np.unravel_index(rng.choice(len(weights), runs, p=weights / weights.sum()), log_weights.shape)

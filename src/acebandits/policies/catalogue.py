@@ -7,7 +7,7 @@ from functools import cache
 from inspect import Parameter, getdoc
 from typing import Any, NamedTuple
 
-from acebandits.errors import InputError, NotFoundError, listed, require, suggestion
+from acebandits.errors import InputError, NotFoundError, as_list, require, suggestion
 from acebandits.jit.fingerprint import is_ours
 from acebandits.limits import MAX_POLICIES
 from acebandits.policies.custom.outline import is_from_a_built_in
@@ -85,7 +85,7 @@ def as_policy(policy: PolicyLike) -> Policy:
 
 def labelled_policies(policies: Policies) -> list[Labelled]:
     """From one policy, several, or a mapping from labels to policies."""
-    given = listed(policies, "policies", MAX_POLICIES)
+    given = as_list(policies, "policies", MAX_POLICIES)
     require(given, "no policy was given; name at least one, such as beta-thompson.")
     if not isinstance(policies, Mapping):
         return [Labelled(as_policy(policy)) for policy in given]

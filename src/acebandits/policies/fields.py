@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
 
-from acebandits.jit.arrays import Array, Floats, Ints, Table
+from acebandits.jit.arrays import Array, Floats, Ints, Matrix
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import padded, padded_length
 from acebandits.jit.structs import Struct, StructType
@@ -24,7 +24,7 @@ class Slot(NamedTuple):
 
     @property
     def is_array(self) -> bool:
-        return self.kind in (Floats, Table)
+        return self.kind in (Floats, Matrix)
 
     def shape_for(self, arm_count: int) -> tuple[int, ...]:
         return () if self.kind in NUMBERS else tuple(arm_count if n == "arms" else int(n) for n in self.shape)
@@ -40,7 +40,7 @@ class Stateful(Struct):
     """A struct made from slots. `state_views` has a view of each remembered field, by name.
 
     All that is remembered also lies in two flat arrays, for compiled code that copies it without knowing the fields.
-    Compiled code sees an array of more than two axes as a `Table`, with all but the last axis merged.
+    Compiled code sees an array of more than two axes as a `Matrix`, with all but the last axis merged.
     """
 
     state_views: dict[str, Array]

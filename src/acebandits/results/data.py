@@ -14,7 +14,7 @@ from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.kinds import bandit_from_dict
 from acebandits.bandits.varying import Varying
 from acebandits.errors import InputError, positive_number, require, suggestion
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.reporting.formats import plural
 from acebandits.results.counts import Count
 from acebandits.results.estimates import STATISTICS, Estimate
@@ -186,7 +186,7 @@ class ResultData:
         policy: int | str | None = None,
         *,
         epsilon: float | None = None,
-    ) -> Table:
+    ) -> Matrix:
         """Weighted quantiles of the runs' own curves, by level and then by recorded time. It needs `paths=True`."""
         found = self._one(policy)
         index = self._index(found, measure, epsilon)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acebandits.jit.arrays import Floats, Table, json_numbers
+from acebandits.jit.arrays import Floats, Matrix, json_numbers
 from acebandits.jit.structs import Struct
 from acebandits.reporting.formats import number, with_interval
 
@@ -88,13 +88,13 @@ class Moments(Struct):
     # With w the weight and d the distance from the first run, the rows of `sums` hold the first run and the
     # sums of wd, w²d, w²d², w³d, w³d² and w³d³; then the largest weighted value. `weights` holds the sums of 1, w,
     # w² and w³.
-    sums: Table
+    sums: Matrix
     weights: Floats
 
     def __init__(self, quantities: int) -> None:
         super().__init__(sums=np.zeros((8, quantities)), weights=np.zeros(4))
 
-    def add(self, values: Table, weights: Floats) -> None:
+    def add(self, values: Matrix, weights: Floats) -> None:
         """Add runs. Columns of `values` past our quantities are left out."""
         sums = self.sums
         origin, first, mixed, second = sums[0], sums[1], sums[2], sums[3]

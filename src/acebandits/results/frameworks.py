@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from acebandits.errors import UnsupportedError, listed, require, whole_number
-from acebandits.jit.arrays import Floats, Table, json_numbers
+from acebandits.errors import UnsupportedError, as_list, require, whole_number
+from acebandits.jit.arrays import Floats, Matrix, json_numbers
 from acebandits.limits import MAX_HORIZON, MAX_TIMES
-from acebandits.reporting import blocks
+from acebandits.reporting.blocks import Heading, Table
 from acebandits.reporting.document import Document, Documented
 from acebandits.reporting.formats import number
 from acebandits.results.data import ResultData
@@ -53,11 +53,11 @@ class Guarantee(Documented):
             [f"{at:,.13g}", *map(number, numbers), status]
             for at, status, *numbers in zip(self.at, self.status, self.value, self.low, self.high, strict=True)
         ]
-        table = blocks.Table([self.over, "value", "low", "high", "status"], rows)
+        table = Table([self.over, "value", "low", "high", "status"], rows)
         notes = [f"{status}: {meaning}" for status, meaning in _MEANINGS.items() if status in self.status]
         if self.estimated:
             notes.append(_ESTIMATED)
-        return Document([blocks.Heading(self.policy, self.claim), table, *notes])
+        return Document([Heading(self.policy, self.claim), table, *notes])
 
 
 class Convertible(ResultData):
@@ -112,7 +112,7 @@ class Convertible(ResultData):
     ) -> Guarantee:
         """Claim 2: regret is at most the integral of E[N_ε] over ε. By default it is found at the recorded times."""
         found, top = self.counted_one(policy), self._largest_gap()
-        given = listed(found.curves.regret_times if rounds is None else rounds, "rounds", 2 * MAX_TIMES)
+        given = as_list(found.curves.regret_times if rounds is None else rounds, "rounds", 2 * MAX_TIMES)
         times = [whole_number(time, "a round", 1, min(self.horizon, MAX_HORIZON)) for time in given]
         # The integral is taken as a staircase through the counts.
         indices = [int(index) for index in np.argsort(found.epsilons) if found.epsilons[index] < top]
@@ -156,8 +156,8 @@ def _never_bad(policy: PolicyResult) -> Any:
 
 
 def _from_runs(
-    values: Table, weight: Floats, delta: float, uniform: bool, cut: Any = False, slack: float = 0.0
-) -> Table:
+    values: Matrix, weight: Floats, delta: float, uniform: bool, cut: Any = False, slack: float = 0.0
+) -> Matrix:
     """Rows of value, low and high. A run that was cut off may have gone on to any value above its own."""
     loose, strict = tail_shares(weight, delta)[0], tail_shares(weight, delta - slack)[1]
     worst, shares = np.where(cut, math.inf, values), np.array([delta, strict])

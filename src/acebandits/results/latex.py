@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from acebandits.errors import listed, require
+from acebandits.errors import as_list, require
 from acebandits.limits import MAX_EPSILONS
 from acebandits.reporting.formats import one_line
 from acebandits.results.data import ResultData
@@ -45,8 +45,8 @@ def by_measure(
 ) -> str:
     """A row for each policy, and a column for each measure at each ε."""
     usual = ["regret", "sample_complexity"] if result.epsilons else ["regret"]
-    names = usual if measures is None else listed(measures, "measures", len(MEASURES))
-    wanted = listed(epsilons, "values of ε", MAX_EPSILONS)
+    names = usual if measures is None else as_list(measures, "measures", len(MEASURES))
+    wanted = as_list(epsilons, "values of ε", MAX_EPSILONS)
     require(names and wanted, "the table would be empty; give at least one measure, and one ε if any.")
     comparison, columns = Comparison(result), [["policy", *(escaped(policy.policy) for policy in result)]]
     for name in names:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from acebandits.bandits.bandit import Bandit
-from acebandits.errors import UnsupportedError, listed, require, suggestion
+from acebandits.errors import UnsupportedError, as_list, require, suggestion
 from acebandits.jit.arrays import Array, Floats
 from acebandits.limits import MAX_POLICIES
 from acebandits.policies import catalogue
@@ -264,7 +264,7 @@ class Plots:
     def _chosen(self, policies: Policies, *, counted: bool = False) -> dict[int, PolicyResult]:
         """By position. If `counted`, without those that have regret alone."""
         result = self._result
-        wanted = listed(range(len(result)) if policies is None else policies, "policies", MAX_POLICIES)
+        wanted = as_list(range(len(result)) if policies is None else policies, "policies", MAX_POLICIES)
         require(wanted, "no policy was chosen; name at least one, or leave `policies` out.")
         found = [result[policy] for policy in wanted]
         if counted:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from acebandits.errors import InputError, suggestion
-from acebandits.jit.arrays import Array, Floats, Ints, Table
-from acebandits.reporting import blocks
+from acebandits.jit.arrays import Array, Floats, Ints, Matrix
+from acebandits.reporting.blocks import Heading, Table
 from acebandits.reporting.document import Document, Documented
 from acebandits.reporting.formats import plural
 from acebandits.results.estimates import Estimate
@@ -60,7 +60,7 @@ class Runs(_ByMeasure):
     rounds: Floats  # The round that the run reached.
     censored: NDArray[np.bool_]  # By run and ε.
     paths: dict[str, Array]  # By run and time: every measure with `paths`, or "peak_gap" with `every_round`.
-    means: Table | None = None  # The true mean of each arm, where every run drew its own bandit.
+    means: Matrix | None = None  # The true mean of each arm, where every run drew its own bandit.
     best_pulls: Floats | None = None  # The pulls of each round's best arm, where the means vary.
 
     def arrays(self) -> dict[str, Array]:
@@ -147,8 +147,8 @@ class PolicyResult(Documented):
         rows = [["sample_complexity", f"{e:g}", str(self.sample_complexity[i]), status] for i, (e, status) in counts]
         rows += [[name, "", str(getattr(self, name)), ""] for name in measures if MEASURES[name].axis is None]
         others = [name for name in measures if MEASURES[name].axis and name != "sample_complexity"]
-        heading = blocks.Heading(self.policy, plural(len(self.runs), "run") if self.runs else "exact values")
-        table = blocks.Table(["measure", "ε", "mean (95% interval)", ""], rows, text_columns=2)
+        heading = Heading(self.policy, plural(len(self.runs), "run") if self.runs else "exact values")
+        table = Table(["measure", "ε", "mean (95% interval)", ""], rows, text_columns=2)
         return Document([heading, table, f"It also has {', '.join(others)}, curves and runs."])
 
     def __dir__(self) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acebandits.errors import finite_number, require
-from acebandits.jit.arrays import Array, Floats, Table
+from acebandits.jit.arrays import Array, Floats, Matrix
 from acebandits.results.estimates import Estimate
 
 _ERROR = 0.025  # on each side of a 95% interval
@@ -46,7 +46,7 @@ def tail_quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
     return np.append(distinct, math.inf)[np.searchsorted(-above, -shares - _ROUNDING)]
 
 
-def envelopes(values: Table, weight: Floats, shares: Floats) -> Table:
+def envelopes(values: Matrix, weight: Floats, shares: Floats) -> Matrix:
     """For each share, a row of heights that a new run passes, in any column, with about that chance.
 
     A run's depth is the least share of *other* runs that reach its value in a column. Leaving the run out

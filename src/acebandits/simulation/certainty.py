@@ -5,7 +5,7 @@ import math
 from acebandits.inference import evidence
 from acebandits.inference.sequential import SequentialTest
 from acebandits.jit import rows
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.simulation.run import Run
 from acebandits.simulation.stepper import Stepper
@@ -18,7 +18,7 @@ class Certainty(Struct):
     """It plays a run until then, since the evidence needs each round's probabilities, which accelerators skip."""
 
     test: SequentialTest
-    evidence: Table
+    evidence: Matrix
     arm: int  # The one that is certain, or -1.
     rounds: int  # Played so far without certainty.
     next_look: int

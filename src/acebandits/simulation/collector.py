@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import LimitError, require
-from acebandits.jit.arrays import Array, Table
+from acebandits.jit.arrays import Array, Matrix
 from acebandits.limits import MAX_RESULT_BYTES
 from acebandits.maths.threshold import exceeds
 from acebandits.results.estimates import Estimate, Moments
@@ -31,7 +31,7 @@ class Collector:
         options = job.options
         self.wanted = options.runs if options.precision is None else min(options.runs, _FIRST_RUNS_FOR_PRECISION)
         self.done = 0
-        self.kept: list[Table] = []
+        self.kept: list[Matrix] = []
         self._regret_records = int(np.searchsorted(job.times, options.regret_horizon)) + 1
         self.moments = Moments(job.records_length)
         self._places = self._split(np.arange(job.records_length))
@@ -64,12 +64,12 @@ class Collector:
             places["means", False] = self.job.records_length + np.arange(len(self.job.bandit))
         return places | {(name, True): self._places[name] for name in paths}
 
-    def add(self, rows: Table) -> None:
+    def add(self, rows: Matrix) -> None:
         """Take the next runs."""
         self.fold(rows)
         self.review()
 
-    def fold(self, rows: Table) -> None:
+    def fold(self, rows: Matrix) -> None:
         self.moments.call("add", rows, rows[:, WEIGHT].copy())
         # Indexing would lay one chunk out by column, and NumPy's sums round differently with the layout.
         self.kept.append(rows.take(self._kept_columns, axis=1))
@@ -136,7 +136,7 @@ class Collector:
             return "infinite"
         return "finite" if small_remainder else "censored"
 
-    def _remainders(self) -> Table:
+    def _remainders(self) -> Matrix:
         """By run and ε, a bound on the bad rounds that a cut-off run left out; 0 for a run that finished."""
         return self.kept[0][:, self._ranks - self.job.ending_length]
 

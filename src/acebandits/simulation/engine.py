@@ -5,7 +5,7 @@ from typing import Any
 
 from acebandits.bandits.importance import starts_tilted
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.lanes import LANES
 from acebandits.jit.structs import Link, invoke
 from acebandits.maths.random import subkey
@@ -53,7 +53,7 @@ class Engine(Recorder):
         if environment.varies:
             self.restart_environment = environment.link("restart")
 
-    def play(self, first_run: int, out: Table) -> None:
+    def play(self, first_run: int, out: Matrix) -> None:
         """Fill a row for each run. A pack makes the early records of all its runs, and each then makes its own."""
         pack, recorded = self.pack, 0
         for number in range(first_run, first_run + len(out)):
@@ -81,7 +81,7 @@ class Engine(Recorder):
         self.fresh_model.restore()
         invoke(self.prepare, self.run.seen)
 
-    def _play_pack(self, number: int, out: Table) -> int:
+    def _play_pack(self, number: int, out: Matrix) -> int:
         """Play the pack that this run is in, and measure it from this run on. Gives the number of records made."""
         run, pack, place = self.run, self.pack, 0
         self._restart(number)

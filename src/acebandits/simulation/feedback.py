@@ -4,7 +4,7 @@ import numpy as np
 
 from acebandits.errors import LimitError, require
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.compiler import inlined
 from acebandits.jit.structs import Link, Struct, invoke
 from acebandits.limits import MAX_REWARDS_IN_FLIGHT
@@ -27,10 +27,10 @@ class LateFeedback(Struct):
     delay: int
     one_by_one: bool  # Otherwise the rounds between two events are shared out at once.
     holds: bool  # Whether π_t stays as it is until the next delivery.
-    queue: Table  # A ring of the pulls in flight.
+    queue: Matrix  # A ring of the pulls in flight.
     first: int
     waiting: int
-    gathered: Table  # By arm: `TOTAL`, `SQUARES` and `PULLS` of what has yet to join the queue.
+    gathered: Matrix  # By arm: `TOTAL`, `SQUARES` and `PULLS` of what has yet to join the queue.
     occasion: Floats
     choose: Link
     observe: Link

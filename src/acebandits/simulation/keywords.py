@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any
 
-from acebandits.errors import finite_number, listed, positive_number, require, whole_number
+from acebandits.errors import as_list, finite_number, positive_number, require, whole_number
 from acebandits.limits import MAX_EPSILONS, MAX_HORIZON, MAX_RUNS, MAX_TIMES, checked_horizon
 from acebandits.option import Option
 
@@ -21,7 +21,7 @@ def _positive(help: str, what: str, group: str | None = None) -> Option:
 
 
 def _checked_epsilons(given: Any) -> tuple[float, ...]:
-    return tuple(positive_number(epsilon, "ε") for epsilon in listed(given, "values of ε", MAX_EPSILONS))
+    return tuple(positive_number(epsilon, "ε") for epsilon in as_list(given, "values of ε", MAX_EPSILONS))
 
 
 def _checked_margin(given: Any) -> float:
@@ -109,7 +109,7 @@ class Keywords:
         tuple[int, ...] | None,
         Option(
             "The rounds at which to record the curves. By default, eight in each decade.",
-            partial(listed, what="times", most=MAX_TIMES),
+            partial(as_list, what="times", most=MAX_TIMES),
             given=list[float],
             flag=False,
         ),

@@ -9,7 +9,7 @@ import numpy as np
 
 from acebandits.bandits.linear import Linear
 from acebandits.errors import InputError
-from acebandits.jit.arrays import Ints, Table
+from acebandits.jit.arrays import Ints, Matrix
 from acebandits.jit.interrupts import interruptible
 from acebandits.jit.structs import Struct
 from acebandits.limits import MAX_THREADS_BYTES
@@ -23,7 +23,7 @@ _engines = threading.local()  # Each thread keeps the engine of the job that it 
 _spare_engines: WeakKeyDictionary[Job, Engine] = WeakKeyDictionary()
 
 
-def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> Table:
+def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> Matrix:
     """A row for each run. Setting `stop[0]` from another thread ends it early, with useless rows."""
     engine = engine_for(job)
     engine.run.stop = np.zeros(1, dtype=np.int64) if stop is None else stop
@@ -41,7 +41,7 @@ def play_runs(job: Job, first_run: int, runs: int, stop: Ints | None = None) -> 
     return out
 
 
-def _play_random_bandits(job: Job, random: RandomBandit, engine: Engine, first_run: int, out: Table) -> None:
+def _play_random_bandits(job: Job, random: RandomBandit, engine: Engine, first_run: int, out: Matrix) -> None:
     """Load each run's own bandit into the engine, and note its means in its row."""
     play, run, start = engine.native("play"), engine.run, job.records_length
     bounded = job.policy.needs_bounded_rewards or job.watches
@@ -57,7 +57,7 @@ def _play_random_bandits(job: Job, random: RandomBandit, engine: Engine, first_r
         play(engine, first_run + place, out[place : place + 1])
 
 
-def _play_random_packs(job: Job, random: RandomBernoulli, engine: Engine, first_run: int, out: Table) -> None:
+def _play_random_packs(job: Job, random: RandomBernoulli, engine: Engine, first_run: int, out: Matrix) -> None:
     while len(out) and not engine.run.stop[0]:
         first, width = pack_of(first_run, engine.pack.widest)
         means = np.array([*random.means_of(job.options.seed, range(first, first + width))])

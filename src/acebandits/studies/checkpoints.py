@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import InputError
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.policies import pickling
 from acebandits.simulation.collector import Collector
 from acebandits.simulation.job import Job
@@ -70,7 +70,7 @@ class Checkpoints:
     def has_work(self) -> bool:
         return self.connection.execute("select 1 from sums").fetchone() is not None
 
-    def save(self, job: str, done: int, kept: Table, sums: Floats, *, lasting: bool) -> None:
+    def save(self, job: str, done: int, kept: Matrix, sums: Floats, *, lasting: bool) -> None:
         """Each step leaves a sound file, so Ctrl-C may come between any two."""
         run = self.connection.execute
         run("insert or ignore into runs values (?, ?, ?, ?)", [job, done - len(kept), done, _packed(kept)])
@@ -82,7 +82,7 @@ class Checkpoints:
             self.connection.commit()
             self._committed = time.monotonic()
 
-    def load(self, job: str, done: int, wanted: int) -> tuple[list[Table], Floats] | None:
+    def load(self, job: str, done: int, wanted: int) -> tuple[list[Matrix], Floats] | None:
         """The furthest state past `done` runs that is not past `wanted`: the further runs, and the sums."""
         found = self.connection.execute(
             "select done, data from sums where job = ? and done > ? and done <= ? order by done desc limit 1",
@@ -130,7 +130,7 @@ class _SavedCollector(Collector):
     def __init__(self, job: Job, checkpoints: Checkpoints) -> None:
         super().__init__(job)
         self.key, self._checkpoints = job_key(job), checkpoints
-        self._unsaved: list[Table] = []
+        self._unsaved: list[Matrix] = []
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
         # With `precision`, this passes through the same stages as an unbroken attempt.
         while saved := checkpoints.load(self.key, self.done, self.wanted):
@@ -141,7 +141,7 @@ class _SavedCollector(Collector):
             self.moments.weights[:], self.moments.sums[:] = weights, table.reshape(self.moments.sums.shape)
             self.review()
 
-    def fold(self, rows: Table) -> None:
+    def fold(self, rows: Matrix) -> None:
         super().fold(rows)
         self._unsaved.append(self.kept[-1])
         start, finished = time.monotonic(), self.done == self.wanted
@@ -152,7 +152,7 @@ class _SavedCollector(Collector):
             self._next_save = start + max(_SECONDS_BETWEEN_SAVES, _WORK_FOR_EACH_SAVE * (time.monotonic() - start))
 
 
-def _packed(numbers: Table | Floats) -> bytes:
+def _packed(numbers: Matrix | Floats) -> bytes:
     return zlib.compress(numbers.astype("<f8").tobytes(), 1)
 
 

@@ -15,7 +15,7 @@ from acebandits.bandits.arms import Arm
 from acebandits.bandits.bandit import Bandit
 from acebandits.bandits.scipy_arms import is_scipy
 from acebandits.bandits.varying import Varying
-from acebandits.errors import LimitError, listed, prefixed, require
+from acebandits.errors import LimitError, as_list, prefixed, require
 from acebandits.limits import MAX_BANDITS, MAX_RESULT_BYTES
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
 from acebandits.policies.known_epsilon import KnownEpsilon
@@ -170,7 +170,7 @@ def _named(bandits: Bandits) -> dict[str, Source]:
         pairs = list(bandits.items())
         require(ALONE not in bandits, "a bandit's name is empty; give each bandit a name.")
     elif isinstance(bandits, Iterable) and not isinstance(bandits, str):
-        given = listed(bandits, "bandits", MAX_BANDITS)
+        given = as_list(bandits, "bandits", MAX_BANDITS)
         is_one = given and all(isinstance(item, Real | Arm) or is_scipy(item) for item in given)
         pairs = [(ALONE, given)] if is_one else list(enumerate(given, 1))
     else:

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from acebandits.errors import listed, prefixed, require, suggestion
+from acebandits.errors import as_list, prefixed, require, suggestion
 from acebandits.jit.introspection import signature_of
 from acebandits.limits import MAX_BANDITS
 from acebandits.policies.catalogue import Labelled, Policies, labelled_policies
@@ -107,7 +107,7 @@ def _checked_grid(over: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     grid = {}
     for name, given in over.items():
         values = [
-            each.item() if isinstance(each, np.generic) else each for each in listed(given, "values", MAX_BANDITS)
+            each.item() if isinstance(each, np.generic) else each for each in as_list(given, "values", MAX_BANDITS)
         ]
         is_plain = (isinstance(each, str) or (isinstance(each, int | float) and each > -math.inf) for each in values)
         require(values and all(is_plain), f"give {name} a list of numbers or words.")

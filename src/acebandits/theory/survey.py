@@ -7,7 +7,7 @@ import numpy as np
 
 from acebandits.bandits.arms import Arm
 from acebandits.bandits.bandit import Bandit, as_bandit
-from acebandits.errors import finite_number, listed, require
+from acebandits.errors import as_list, finite_number, require
 from acebandits.jit.arrays import Floats
 from acebandits.limits import MAX_EPSILONS, checked_horizon
 from acebandits.maths.threshold import TIE_MARGIN, exceeds
@@ -109,7 +109,7 @@ def _records(findings: Findings, policy: Labelled | None = None, epsilon: float 
 
 
 def _epsilons(epsilons: Iterable[float] | float, instance: Instance) -> list[float]:
-    given = listed(epsilons, "epsilons", MAX_EPSILONS)
+    given = as_list(epsilons, "epsilons", MAX_EPSILONS)
     numbers = [finite_number(epsilon, "epsilon") for epsilon in given]
     least = TIE_MARGIN * instance.scale
     for number in numbers:

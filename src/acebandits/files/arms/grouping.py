@@ -10,7 +10,7 @@ from acebandits.errors import FileError, LimitError, require
 from acebandits.files.arms.results import Results
 from acebandits.files.names import EVERYONE, GOALS, TESTS, choices, column_key
 from acebandits.files.roles.deciding import Roles
-from acebandits.files.table import Labels, Table, paired
+from acebandits.files.table import InputTable, Labels, paired
 from acebandits.jit.arrays import Ints
 from acebandits.limits import MAX_ARMS
 
@@ -19,7 +19,7 @@ _ROUNDED_MEAN = 5e-3
 _MOST_ROWS = 0.75
 
 
-def number_arms(table: Table, labels: Labels, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
+def number_arms(table: InputTable, labels: Labels, groups: Labels) -> tuple[tuple[str, ...], Ints, list[int]]:
     """The arms' names, group after group; each row's arm; and where each group's arms start and end."""
     if len(groups.names) == 1 and 0 < len(labels.names) <= MAX_ARMS:  # This spares a long log a sort.
         return labels.names, labels.codes, [0, len(labels.names)]

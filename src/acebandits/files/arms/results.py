@@ -9,7 +9,7 @@ from acebandits.files.arms.totals import ArmTotals, Histogram
 from acebandits.files.cells import NOTHING
 from acebandits.files.names import GOOGLE_ADS, column_key
 from acebandits.files.roles.layout import Layout
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 from acebandits.jit.arrays import Floats, Ints
 
 _FILL_IN = "give a number or remove the row"
@@ -19,7 +19,7 @@ _FILL_IN = "give a number or remove the row"
 class Results:
     """Row i belongs to arm `arms[i]`. `values` are totals or means, as the layout says. A blank has become 0."""
 
-    table: Table
+    table: InputTable
     layout: Layout
     arms: Ints
     trials: Floats
@@ -73,7 +73,7 @@ class Results:
         return ArmTotals(form, metric, names, means, counts, successes, sds, histograms, reward_range)
 
 
-def read_results(table: Table, layout: Layout, arms: Ints, reward_range: tuple[float, float] | None) -> Results:
+def read_results(table: InputTable, layout: Layout, arms: Ints, reward_range: tuple[float, float] | None) -> Results:
     if not layout.metric:
         return Results(table, layout, arms, *np.zeros((3, len(table))))
     if layout.votes:
@@ -100,7 +100,7 @@ def read_results(table: Table, layout: Layout, arms: Ints, reward_range: tuple[f
     return found
 
 
-def _with_successes(table: Table, layout: Layout, arms: Ints, trials: Floats) -> Results:
+def _with_successes(table: InputTable, layout: Layout, arms: Ints, trials: Floats) -> Results:
     column, remarks = str(layout.successes), []
     # Google Ads shares the credit for a conversion among ads.
     is_whole = not (GOOGLE_ADS in table.columns and column_key(column) in ("conversions", "all_conv"))
@@ -124,7 +124,7 @@ def _with_successes(table: Table, layout: Layout, arms: Ints, trials: Floats) ->
     return Results(table, layout, arms, trials, values, successes, remarks=remarks)
 
 
-def _trials(table: Table, layout: Layout) -> Floats:
+def _trials(table: InputTable, layout: Layout) -> Floats:
     """Each row's count: 1 if the file has none, and 0 in an empty row of an arm that is yet to start."""
     if layout.trials is None:
         return np.ones(len(table))
@@ -135,7 +135,7 @@ def _trials(table: Table, layout: Layout) -> Floats:
     return np.nan_to_num(trials)
 
 
-def _counts(table: Table, column: str, needed: np.ndarray | bool = True, is_whole: bool = True) -> Floats:
+def _counts(table: InputTable, column: str, needed: np.ndarray | bool = True, is_whole: bool = True) -> Floats:
     """Reports and pivot tables leave a count of none empty or write a dash, but "n/a" does not say none."""
     if np.isnan(values := table.numbers(column, blank=True, counts=is_whole)).any():
         cells, codes = table.labels(column, blank=True)
@@ -143,14 +143,14 @@ def _counts(table: Table, column: str, needed: np.ndarray | bool = True, is_whol
     return np.nan_to_num(values)
 
 
-def _filled(table: Table, column: str, needed: np.ndarray, remedy: str = _FILL_IN) -> Floats:
+def _filled(table: InputTable, column: str, needed: np.ndarray, remedy: str = _FILL_IN) -> Floats:
     """A column that may be empty, and then 0, only in rows that do not need it."""
     values = table.numbers(column, blank=True)
     table.check(~(np.isnan(values) & needed), column, remedy)
     return np.nan_to_num(values)
 
 
-def _as_fractions(table: Table, column: str, means: Floats) -> Floats:
+def _as_fractions(table: InputTable, column: str, means: Floats) -> Floats:
     """Under a header such as "CTR (%)", a bare 3.5 is 0.035. So it is under Meta's "CTR (all)"."""
     is_metas = column.casefold() == "ctr (all)"
     if not (is_metas or "%" in column) or any("%" in cell for cell in table.labels(column, blank=True).names):

@@ -7,13 +7,13 @@ from acebandits.errors import FileError, require
 from acebandits.files.cells import DATE, is_word
 from acebandits.files.headers import is_wordy
 from acebandits.files.names import CONTEXT_PREFIX, NOT_DATA, PERIODS, choices, column_key
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 
 class Columns:
     """A role is known by the option with which a user gives it. `spelling` has a command's own names for those."""
 
-    def __init__(self, table: Table, given: Mapping[str, str | None], spelling: Mapping[str, str] | None = None):
+    def __init__(self, table: InputTable, given: Mapping[str, str | None], spelling: Mapping[str, str] | None = None):
         self.table, self.spelling = table, spelling or {}
         self._roles: dict[str, str] = {}
         self.chosen = {role: self.take(role, self.named(name)) for role, name in given.items() if name}  # by the user

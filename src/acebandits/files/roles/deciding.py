@@ -13,7 +13,7 @@ from acebandits.files.roles import events, shapes
 from acebandits.files.roles.arms import EACH_ROW, find_arms, on_arms
 from acebandits.files.roles.columns import Columns
 from acebandits.files.roles.layout import Layout, find_layout
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 _RESULT_OPTIONS = ("trials_column", "sd_column", *(f"{kind}_column" for kind in names.METRICS))
 
@@ -28,7 +28,7 @@ class Roles:
     remarks: tuple[str, ...] = ()
 
     @property
-    def table(self) -> Table:
+    def table(self) -> InputTable:
         return self.columns.table
 
     def note(self, *remarks: str) -> str:

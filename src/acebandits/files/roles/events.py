@@ -11,14 +11,14 @@ from acebandits.files.options import FileOptions
 from acebandits.files.roles.columns import Columns
 from acebandits.files.roles.layout import Layout
 from acebandits.files.roles.metrics import meant_by
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 from acebandits.jit.arrays import Ints
 
 _AMOUNTS = [*METRICS["revenue"], "value"]
 _STEPS = ["step", "stage", "funnel_step", "funnel_stage"]
 
 
-def event_column(table: Table, arm: str | None, figures: Sequence[str]) -> str | None:
+def event_column(table: InputTable, arm: str | None, figures: Sequence[str]) -> str | None:
     """The column that says what happened in each row, if that is all that the table says of results."""
     results = table.matching(KINDS)
     if any(column_key(column) not in _AMOUNTS for column in results + table.matching(figures)):
@@ -32,7 +32,7 @@ def event_column(table: Table, arm: str | None, figures: Sequence[str]) -> str |
     return None
 
 
-def from_events(columns: Columns, event: str, arm: str, options: FileOptions) -> tuple[Table, Layout, str]:
+def from_events(columns: Columns, event: str, arm: str, options: FileOptions) -> tuple[InputTable, Layout, str]:
     """A log with a row for each unit shown an arm or, without units, totals. Also says how events were counted."""
     table = columns.table
     events, codes = table.labels(event)
@@ -73,7 +73,7 @@ def from_events(columns: Columns, event: str, arm: str, options: FileOptions) ->
     wanted = {arm, *columns.spare, *columns.chosen.values()} - {event, *new}
     kept = [column for column in table.columns if column in wanted]
     header = ["unit" if column == unit and column in ids else column for column in kept]
-    return Table.stacked(table.name, [*header, *new], [(table, [*kept, *new.values()])]), layout, how
+    return InputTable.stacked(table.name, [*header, *new], [(table, [*kept, *new.values()])]), layout, how
 
 
 def _exposures(events: Sequence[str]) -> list[str]:
@@ -88,7 +88,7 @@ def _one(columns: Columns, role: str, asked: str | None, usual: Sequence[str], p
     return found[0]
 
 
-def _by_unit(table: Table, unit: str, arm: str, is_shown: np.ndarray) -> tuple[Ints, Ints]:
+def _by_unit(table: InputTable, unit: str, arm: str, is_shown: np.ndarray) -> tuple[Ints, Ints]:
     """The first row that shows each unit each arm, and for every row a number for its unit and arm."""
     units, (names, arms) = table.labels(unit).codes, table.labels(arm, blank=True)
     if "" in names:  # A purchase is often logged without the arm: it belongs to the first that the unit saw.

@@ -14,7 +14,7 @@ from acebandits.files.names import METRICS, PER_VISITOR, SDS, TRIALS, column_key
 from acebandits.files.options import FileOptions
 from acebandits.files.roles.columns import Columns
 from acebandits.files.roles.metrics import find_metric, vote_columns
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 Form = Literal["means", "successes", "gaussian", "revenue", "votes", "rewards"]
 
@@ -175,6 +175,6 @@ def _check_one_reward_a_row(columns: Columns, column: str, kind: str, trials: st
         )
 
 
-def _are_single(table: Table, column: str) -> bool:
+def _are_single(table: InputTable, column: str) -> bool:
     values = table.numbers(column, blank=True)
     return not np.any((values < 0) | (values > 1))

@@ -9,7 +9,7 @@ from acebandits.files.cells import is_word, unit
 from acebandits.files.names import KINDS, METRICS, PER_VISITOR, RATES, SDS, TRIALS, column_key
 from acebandits.files.options import FileOptions
 from acebandits.files.roles.columns import Columns
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 # Columns, each with what it holds: a key of `METRICS`, "votes", "cost", or "" if nothing shows.
 Metrics = dict[str, str]
@@ -49,7 +49,7 @@ def find_metric(columns: Columns, options: FileOptions, may_be_log: bool, expect
     return found.popitem()
 
 
-def _kind(table: Table, column: str) -> str:
+def _kind(table: InputTable, column: str) -> str:
     """Whatever its name, a column such as "Clicks (%)" is a rate, and so are successes with a % sign."""
     kind = KINDS[column_key(column)]
     is_rate = "%" in column or (kind == "successes" and all(unit(cell) == "%" for cell in table.sample(column)))
@@ -123,7 +123,7 @@ def _hint(columns: Columns) -> str:
     return f"{hint}; if each column is an arm, name the row of trials: {rows}"
 
 
-def vote_columns(table: Table, chosen: Mapping[str, float] | Sequence[str] | str | None) -> dict[str, float]:
+def vote_columns(table: InputTable, chosen: Mapping[str, float] | Sequence[str] | str | None) -> dict[str, float]:
     """The columns that count votes, each with the rating that it counts."""
     if not chosen:
         for usual in names.VOTES:

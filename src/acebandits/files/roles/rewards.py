@@ -7,11 +7,11 @@ from acebandits.errors import NotFoundError, require
 from acebandits.files.names import IDS, LOGGED_REWARDS, METRICS, UNITS
 from acebandits.files.reading import read_table
 from acebandits.files.roles.columns import Columns
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 
 class Rewards(NamedTuple):
-    table: Table
+    table: InputTable
     key: str  # the column that says whose reward a row holds
     are_ids: bool  # whether that holds decisions' ids, and not units
     column: str

@@ -12,7 +12,7 @@ from acebandits.files.options import FileOptions, Paths
 from acebandits.files.reading import read_sheets
 from acebandits.files.roles.columns import Columns
 from acebandits.files.roles.metrics import vote_columns
-from acebandits.files.table import Table
+from acebandits.files.table import InputTable
 
 # The column that holds what was the header. A user gives it as the name column to say that the arms are there.
 ACROSS = "column"
@@ -23,11 +23,13 @@ _ARM_LIKE = re.compile(rf"({_ARM_WORDS})(_?\d+|_.+)?|[a-h]")
 _MOST_FIGURES, _FEW_ROWS = 100, 20
 
 
-def open_tables(paths: Paths, options: FileOptions, kept_as: Callable[[str], type | None]) -> tuple[Table, str | None]:
+def open_tables(
+    paths: Paths, options: FileOptions, kept_as: Callable[[str], type | None]
+) -> tuple[InputTable, str | None]:
     """One table, and if it was made of several, the column that says which file or sheet each row is from."""
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     require(len({file.resolve() for file in files}) == len(files) > 0, "give at least one file, and each only once.")
-    tables, stems = dict[str, Table](), [file.stem for file in files]
+    tables, stems = dict[str, InputTable](), [file.stem for file in files]
     for file in files:
         sheets = read_sheets(file, options.get("sheet"), options.get("decimal"), kept_as)
         headers = {frozenset(map(column_key, table.columns)) for table in sheets.values()}
@@ -43,10 +45,10 @@ def open_tables(paths: Paths, options: FileOptions, kept_as: Callable[[str], typ
     require(shared, f"{name} have no column in common; give them the same header.", FileError)
     origin = ("sheet" if len(files) == 1 else "file") + (" read" if first.matching(ORIGINS) else "")
     parts = [(table, [[label], *shared]) for label, table in tables.items()]
-    return Table.stacked(name, [origin, *shared], parts), origin
+    return InputTable.stacked(name, [origin, *shared], parts), origin
 
 
-def upright(table: Table, options: FileOptions, named: Collection[str]) -> Table | None:
+def upright(table: InputTable, options: FileOptions, named: Collection[str]) -> InputTable | None:
     """If the arms are across the top, the table with them in the column `ACROSS`. The user `named` some columns."""
     is_asked = options.get("name_column") == ACROSS and not table.matching([ACROSS])
     columns, by_arm, plain = Columns(table, {}), _figures_by_arm(table), table.matching(_FIGURES - {"total"})
@@ -70,7 +72,7 @@ def upright(table: Table, options: FileOptions, named: Collection[str]) -> Table
     return stacked.keep(codes != names.index("")) if "" in names else stacked
 
 
-def _figures_by_arm(table: Table) -> dict[str, dict[str, str]]:
+def _figures_by_arm(table: InputTable) -> dict[str, dict[str, str]]:
     """Columns such as "A visitors", "A orders", "B visitors" and "B orders", by arm and then by figure."""
     arms: dict[str, dict[str, str]] = defaultdict(dict)
     for column in table.columns:
@@ -99,7 +101,7 @@ def _are_rewards(columns: Columns, numbers: list[str]) -> bool:
     return are_named_so or (are_binary and len(numbers) > 2 and not words)
 
 
-def _stacked_arms(columns: Columns, arms: dict[str, dict[str, str]]) -> Table:
+def _stacked_arms(columns: Columns, arms: dict[str, dict[str, str]]) -> InputTable:
     """The rows once for each arm, with its own figures and the columns that all share."""
     table, figures = columns.table, list(next(iter(arms.values())))
     used = {column for own in arms.values() for column in own.values()}
@@ -107,4 +109,4 @@ def _stacked_arms(columns: Columns, arms: dict[str, dict[str, str]]) -> Table:
     others = [column for column in columns.spare if column not in used]
     parts = [(table, [[arm], *(own[figure] for figure in figures), *others]) for arm, own in arms.items()]
     table.hold()
-    return Table.stacked(table.name, [ACROSS, *figures, *others], parts)
+    return InputTable.stacked(table.name, [ACROSS, *figures, *others], parts)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.jit.callback import read_only_type, why_not_compiled, with_read_only
 from acebandits.jit.compiler import compiled_snapshot
 from acebandits.jit.fingerprint import fingerprint
@@ -127,7 +127,7 @@ def _compile(outline: Outline) -> str:
     if may_leap and why_not_compiled(targets["exploration"], [kind, None], float, may_draw=found.only_draws):
         found.uses["read"].add("seen")
     arrays = {name: slot.kind for name, slot in fields_of(outline).items() if slot.is_array and slot.remembered}
-    if found.only_draws and Table in arrays.values() and not found.uses["assign"] & arrays.keys():
+    if found.only_draws and Matrix in arrays.values() and not found.uses["assign"] & arrays.keys():
         frozen = with_read_only(kind, arrays)
         found.only_reads_arrays = not any(attempt(name, frozen) for name in targets.keys() - MAY_CHANGE_STATE)
     found.kind = kind

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, ForwardRef, Literal, get_args, get_origin
 import numpy as np
 
 from acebandits.errors import require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.fingerprint import names_used
 from acebandits.jit.introspection import own_annotations
 from acebandits.policies.custom.outline import Unshaped, function_in, members, our_classes
@@ -130,7 +130,7 @@ def _state_type(spec: dataclasses.Field[Any], kind: Any) -> Any:
     if not isinstance(spec.metadata.get("start", 0.0), int | float):
         return Any
     if len(spec.metadata.get("shape", ())) > 1:
-        return Table
+        return Matrix
     if kind is None:
         return Unshaped
     return kind if kind in (float, int, bool, Unshaped) or "scratch" in spec.metadata else Floats

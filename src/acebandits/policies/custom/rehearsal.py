@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from acebandits.errors import require
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.fingerprint import fingerprint, reached
 from acebandits.policies.custom.outline import MAY_CHANGE_STATE, Behaviour, Outline, Unshaped
 from acebandits.policies.custom.python_run import GENERATORS, PythonRun, Seen, generator_state
@@ -72,7 +72,7 @@ class _Rehearsal:
         self.seeded_before: set[str] = set()
         fields: dict[str, Any] = {}
         for name, spec in outline.specs.items():
-            if not spec.init and spec.type in (Floats, Table, Unshaped) and name not in self.found.single_numbers:
+            if not spec.init and spec.type in (Floats, Matrix, Unshaped) and name not in self.found.single_numbers:
                 slot = declared_slot(spec, spec.type, outline.policy)
                 fields[name] = np.full(slot.shape_for(arm_count), slot.start_for(arm_count), float)
             elif not spec.init and name in outline.inherited:

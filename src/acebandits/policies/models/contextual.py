@@ -9,7 +9,7 @@ import math
 
 from acebandits.errors import LimitError, require
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, count_true, lane_numbers, load, seldom, store, where
@@ -39,8 +39,8 @@ class ContextualModel(Model):
 
     occasion: Floats = scratch(shape=lambda policy: (policy.feature_count,))  # The context.
 
-    factors: Table = state(shape=lambda policy: ("arms", policy.feature_count + 1, _width(policy)))
-    coefficients: Table = state(shape=lambda policy: ("arms", _width(policy)))
+    factors: Matrix = state(shape=lambda policy: ("arms", policy.feature_count + 1, _width(policy)))
+    coefficients: Matrix = state(shape=lambda policy: ("arms", _width(policy)))
     ridges: Floats = state()  # By arm; 0 until it has started.
     behind: Floats = state()  # The ridges of its first so many coefficients are still short of that,
     shortfalls: Floats = state()  # by this much.

@@ -6,7 +6,7 @@ import numpy as np
 
 from acebandits.errors import require
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import Lanes, load, padded, padded_rows, store, zeros
@@ -27,20 +27,20 @@ class SharedLinearModel(Model):
     """
 
     rule: LinearPolicy
-    features: Table = scratch(shape=(1, 1))  # By feature and arm, once `__init__` has made room.
+    features: Matrix = scratch(shape=(1, 1))  # By feature and arm, once `__init__` has made room.
     # Likewise: Sᵀx, where V⁻¹ = S Sᵀ. Its columns' products are the means' covariances.
-    loadings: Table = scratch(shape=(1, 1))
+    loadings: Matrix = scratch(shape=(1, 1))
     pulled: Floats = scratch()  # Room for one column of `loadings`.
     means: Floats = scratch()
     estimates: History = scratch()
 
-    def __init__(self, policy: Policy, features: Table) -> None:
+    def __init__(self, policy: Policy, features: Matrix) -> None:
         arm_count, size = features.shape
         super().__init__(policy, PolicyState(policy, arm_count), arm_count)
         self.assign(features=padded_rows(size, arm_count), loadings=padded_rows(size, arm_count), pulled=padded(size))
         self.set_features(features)
 
-    def set_features(self, features: Table) -> None:
+    def set_features(self, features: Matrix) -> None:
         require(
             features.shape == (len(self.means), len(self.features)),
             "the bandits drawn differ in their numbers of features; return the same number each time.",

@@ -11,7 +11,7 @@ order does not matter. Until then the period's update is provisional, and is mad
 import math
 
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.compiler import inlined
 from acebandits.maths.tracker import HEAD_START, PRIOR_SPREAD, SPEEDS, Tracker, quasi_variances
 from acebandits.policies.history import History
@@ -25,8 +25,8 @@ class TrackingModel(Model):
     occasion: Floats = scratch()  # π_t.
 
     # As the last period left them.
-    means: Table = state(shape=(len(SPEEDS), "arms"))
-    covariances: Table = state(shape=(len(SPEEDS), "arms", "arms"))
+    means: Matrix = state(shape=(len(SPEEDS), "arms"))
+    covariances: Matrix = state(shape=(len(SPEEDS), "arms", "arms"))
     weights: Floats = state(shape=(len(SPEEDS),))
     conversions: float = state()  # The information so far, as a number of conversions at a low rate.
     decisions: float = state()
@@ -34,7 +34,7 @@ class TrackingModel(Model):
 
     # Of the period since.
     period: Floats = state(shape=(3,))  # Σ1, Σx and Σx² over its rewards.
-    pairs: Table = state(shape=(3, "arms", "arms"))  # The same, where [a, b] is over a's rewards, weighted by π_t(b).
+    pairs: Matrix = state(shape=(3, "arms", "arms"))  # The same, where [a, b] is over a's rewards, weighted by π_t(b).
     is_due: bool = state(False)  # Whether it holds enough to update the filters,
     due_at: float = state()  # and the number of decisions when that was found.
 

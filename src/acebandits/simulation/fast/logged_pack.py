@@ -10,7 +10,7 @@ import numpy as np
 from acebandits.bandits.changing import ChangingEnvironment
 from acebandits.bandits.environment import SECOND_DRAW, uniform_of_round
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Table
+from acebandits.jit.arrays import Floats, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.elementary import point_on_circle
@@ -70,7 +70,7 @@ class LoggedPackStepper(GenericStruct):
 
     heard: int  # How many rewards each run has learnt from.
     weight: float  # How many it remembers.
-    log: Table  # By round, in a ring, and by run: the arm pulled, and from `WIDEST` on its reward.
+    log: Matrix  # By round, in a ring, and by run: the arm pulled, and from `WIDEST` on its reward.
     lifetime: Floats  # `PULLS`, `SUMS`, `SQUARES` and `_SENT` for the records, laid out as the pack's `arms` are.
 
     def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
@@ -184,7 +184,7 @@ class ChangingPackStepper(LoggedPackStepper):
     """On Bernoulli or Gaussian arms whose means change. A pull's cost is counted when it is made."""
 
     environment: ChangingEnvironment
-    costs: Table  # By run. `_BAD_PULLS` is a row for each ε.
+    costs: Matrix  # By run. `_BAD_PULLS` is a row for each ε.
 
     def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
         super().__init__(family, policy, model, pack, options)

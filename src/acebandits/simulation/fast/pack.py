@@ -11,7 +11,7 @@ from acebandits.bandits.importance import starts_tilted
 from acebandits.bandits.reward_stream import REWARDS_OF_AN_ARM
 from acebandits.bandits.sampler import AHEAD
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import compiled, inlined
 from acebandits.jit.lanes import (
@@ -100,7 +100,7 @@ class Pack(Struct):
     chosen: Floats
     gap_totals: Floats
     gap_peaks: Floats
-    bad_rounds: Table  # With a row for each ε.
+    bad_rounds: Matrix  # With a row for each ε.
     urgency: Floats  # Minus the round of the probe in this stretch, so that the next is the largest.
     probed_gaps: Floats
     keys: Ints
@@ -135,7 +135,7 @@ class Pack(Struct):
         self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
         self.refill = self.link("lay_out")
 
-    def set_bandits(self, gaps: Table, means: Table) -> None:
+    def set_bandits(self, gaps: Matrix, means: Matrix) -> None:
         """A row for each run, or one for all. Runs may differ only if their arms are Bernoulli."""
         parts, runs = self.arms.reshape(-1, PART), len(gaps) if len(gaps) > 1 else WIDEST
         parts[:, GAP : GAP + runs], parts[:, MEAN : MEAN + runs] = gaps.T, means.T

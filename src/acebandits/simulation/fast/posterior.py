@@ -7,7 +7,7 @@ import numpy as np
 from acebandits.bandits.contextual import ContextualEnvironment
 from acebandits.bandits.environment import Environment
 from acebandits.jit import rows
-from acebandits.jit.arrays import Floats, Ints, Table
+from acebandits.jit.arrays import Floats, Ints, Matrix
 from acebandits.jit.blocks import blocks
 from acebandits.jit.compiler import inlined
 from acebandits.jit.lanes import LANES, Lanes, first_true, lane, lane_numbers, load, max_of, store, where, zeros
@@ -181,7 +181,7 @@ class ContextualThompsonStepper(Stepper):
     rule: ContextualThompson
     means: Floats
     noise: Floats
-    ceilings: Table  # By context and arm: xᵀV⁻¹x, when it was last worked out.
+    ceilings: Matrix  # By context and arm: xᵀV⁻¹x, when it was last worked out.
     epochs: Ints  # By context: the `epoch` of its ceilings.
     epoch: int  # A new one begins with each run, and whenever a variance may have risen.
     widenings: int

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acebandits.errors import require, whole_number
-from acebandits.jit.arrays import Table
+from acebandits.jit.arrays import Matrix
 from acebandits.simulation.collector import Collector, bytes_needed
 from acebandits.simulation.job import Job
 from acebandits.simulation.parallel.workers import Piece, SerialisedJob, StopFlag, play
@@ -61,7 +61,7 @@ class _Task:
     issued: int
     seconds_per_run: float | None = None
     serialised: SerialisedJob | None = None
-    arrived: dict[int, Table] = field(default_factory=dict)  # By first run.
+    arrived: dict[int, Matrix] = field(default_factory=dict)  # By first run.
 
     @property
     def left(self) -> int:

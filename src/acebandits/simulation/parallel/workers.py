@@ -18,7 +18,7 @@ import numba
 import numpy as np
 
 from acebandits.errors import require
-from acebandits.jit.arrays import Ints, Table
+from acebandits.jit.arrays import Ints, Matrix
 from acebandits.simulation.job import Job
 from acebandits.simulation.playing import engine_for, play_runs
 
@@ -53,7 +53,7 @@ class Piece(NamedTuple):
 
 
 class Played(NamedTuple):
-    rows: Table
+    rows: Matrix
     seconds: float
 
 
