@@ -202,7 +202,7 @@ class ContextualThompsonStepper(Stepper):
         if run.explores(min(self.rule.min_share * arm_count, 1.0)):
             return run.rng.below(arm_count)
         model.focus()
-        variance, winner, best = model.residual_squares / run.seen.t, 0, -math.inf
+        variance = model.residual_squares / run.seen.t
         centre, width = self.rule.posterior(1.0, 0.0, 1.0)  # Of a draw, in standard errors from the arm's mean.
         for start in blocks(arm_count):
             store(self.noise, start, centre + width * run.rng.normals(min(arm_count - start, LANES)))
@@ -212,7 +212,10 @@ class ContextualThompsonStepper(Stepper):
         if regressions.size > LANES:
             return self._best_of_few(run, variance)
         for arm in blocks(arm_count, 1):
-            draw = self.means[arm] + math.sqrt(variance * regressions.variance(arm)) * self.noise[arm]
+            regressions.variance(arm)
+        winner, best = 0, -math.inf
+        for arm in blocks(arm_count, 1):  # As one loop with the last, this ran three times slower on many arms.
+            draw = self.means[arm] + math.sqrt(variance * regressions.variances[arm]) * self.noise[arm]
             winner, best = arm if draw > best else winner, max(best, draw)
         return winner
 
