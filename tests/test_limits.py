@@ -1,11 +1,14 @@
 """A job past a limit is refused before any of it is built."""
 
+import gc
+import math
 from itertools import repeat
 
 import numpy as np
 import pytest
 
 import acebandits as ace
+from acebandits.jit.structs import Struct
 from acebandits.simulation.parallel import chunks
 
 ONES = np.broadcast_to(1, 10**12)  # It takes no memory until it is copied.
@@ -79,3 +82,19 @@ def test_precision_allows_as_many_runs_as_fit_unless_more_are_asked_for():
     assert 50_000 < result.options["runs"] < 100_000
     with pytest.raises(ace.LimitError, match="the limit is 8 GB"):
         ace.simulate(means, ["ucb1"] * 12, runs=99_000, **options)
+
+
+@pytest.mark.parametrize("options", [{"horizon": 1e6}, {"horizon": math.inf}, {"delay": 5}, {"certain_within": 0.1}])
+def test_a_finished_job_frees_its_arrays_without_waiting_for_the_cycle_collector(options):
+    def structs_left():
+        ace.simulate([0.6, 0.4], "gaussian-thompson", **{"horizon": 100, "runs": 2, "workers": 1, **options})
+        return sum(issubclass(type(each), Struct) for each in gc.get_objects())
+
+    structs_left()
+    gc.collect()
+    gc.disable()
+    try:
+        before = structs_left()
+        assert structs_left() <= before
+    finally:
+        gc.enable()

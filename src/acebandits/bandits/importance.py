@@ -86,7 +86,7 @@ class ImportanceSampler(Struct):
         super().__init__(sampler=sampler, horizon=horizon, commits=commitment > 0, lengths=lengths, most_rivals=rivals)
         self.assign(**{name: np.zeros(size, dtype=np.int64) for name, size in whole.items()})
         self.assign(**{name: padded(size) for name, size in real.items()})
-        self.planner = self.link("plan")
+        self.planner = self.own_link("plan")
         self.call("plan")
 
     def plan(self) -> None:

@@ -60,7 +60,7 @@ class RewardStream(Struct):
         self._use(Sampler(bandit))
         self.importance = ImportanceSampler(self.sampler, horizon, commitment, replanned=redrawn)
         self.sums_at = np.zeros((len(bandit), len(self.importance.lengths) + 1))
-        self.maker = self.link("make")
+        self.maker = self.own_link("make")
 
     def load(self, bandit: Bandit) -> None:
         """Serve this bandit, which has as many arms as the last."""

@@ -148,9 +148,13 @@ class Struct:
 
     def link(self, method: str) -> "Link":
         """A method of this struct, for other compiled code to `invoke`."""
-        link = Link(code=_code_address(self.native(method)), this=self.address)
+        link = self.own_link(method)
         vars(link)["target"] = self
         return link
+
+    def own_link(self, method: str) -> "Link":
+        """A `link` to keep in this struct itself. It makes no cycle, which would hold large arrays for long."""
+        return Link(code=_code_address(self.native(method)), this=self.address)
 
 
 class GenericStruct(Struct):

@@ -133,7 +133,7 @@ class Pack(Struct):
                 setattr(self, name, padded(WIDEST))
         self.arms[ARM::PART] = range(len(bandit))
         self.set_bandits(run.gaps[None], bandit.rescale(bandit.means)[None])
-        self.refill = self.link("lay_out")
+        self.refill = self.own_link("lay_out")
 
     def set_bandits(self, gaps: Matrix, means: Matrix) -> None:
         """A row for each run, or one for all. Runs may differ only if their arms are Bernoulli."""

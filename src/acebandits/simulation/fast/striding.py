@@ -93,7 +93,7 @@ class Strider(Struct):
             tracks_movement=policy.has_memory() or not (settings.abrupt or run.probing),
             **{name: padded(len(run.gaps)) for name in ("last_probabilities", "settled", "sensitive")},
         )
-        self.play = self.link("strides")
+        self.play = self.own_link("strides")
 
     def restart(self, run: Run) -> None:
         self.used, self.stride_cost = False, self.least_cost
