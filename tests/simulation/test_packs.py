@@ -11,7 +11,7 @@ from acebandits.simulation.fast import pack_steppers
 from acebandits.simulation.job import Job
 from acebandits.simulation.options import Options
 from acebandits.simulation.parallel import progress
-from acebandits.simulation.playing import play_runs
+from acebandits.simulation.playing import engine_for, play_runs
 from acebandits.simulation.random_bandits import as_source
 
 
@@ -55,6 +55,22 @@ def test_so_is_one_whose_rewards_come_late_or_are_forgotten(bandit, forgetting, 
     np.testing.assert_allclose(packed.weight, alone.weight, rtol=1e-12)
     for name, path in alone.paths.items():
         np.testing.assert_allclose(packed.paths[name], path, atol=1e-9, err_msg=name)
+
+
+@pytest.mark.parametrize(("c", "batch"), [(0, 1), (2, 400)])
+def test_an_arm_that_has_faded_away_in_a_pack_is_as_if_unpulled(c, batch):
+    policy = ace.UCB1(c=c, ties="first", half_life=1)
+    packed, alone = packed_and_alone([ace.Gaussian(9), ace.Gaussian(6)] * 2, policy, horizon=2400, batch=batch, runs=4)
+    np.testing.assert_array_equal(packed.pulls, alone.pulls)
+
+
+def test_a_pack_that_lasts_to_the_end_stops_when_it_is_told():
+    job = Job.of(ace.Bandit([0.5, 0.4]), as_policy("ucb1:last=25"), Options(horizon=1e9, seed=1))
+    play_runs(job, 0, 1, stop=np.ones(1, dtype=np.int64))
+    pack = engine_for(job).pack
+    pack.call("restart", 1, 0)
+    pack.call("advance", 1000)
+    assert pack.round == 0
 
 
 @pytest.mark.parametrize("bandit", [[0.049, 0.04, 0.036, 0.044], [0.5, 0.49], [1, 0, 1], ace.RandomBernoulli(17)])
@@ -145,3 +161,9 @@ def test_a_time_estimate_does_not_charge_one_run_for_a_whole_pack(horizon, secon
     monkeypatch.setattr(progress, "_pilot", lambda job, _: (8 if job.packs else 3, False))
     job = Job.of(ace.Bandit([0.5, 0.5]), as_policy("ucb1"), Options(horizon=horizon))
     assert progress._seconds_per_run(job) == seconds
+
+
+def test_a_time_estimate_charges_few_runs_for_a_pack_that_lasts_to_the_end(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "_pilot", lambda *_: (36_000, True))
+    progress.warn_if_long([Job.of(ace.Bandit([0.5, 0.4]), as_policy("ucb1:last=25"), Options(horizon=1e12, runs=2))], 2)
+    assert "about 10 hours" in caplog.text

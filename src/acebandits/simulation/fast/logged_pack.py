@@ -17,11 +17,13 @@ from acebandits.jit.elementary import point_on_circle
 from acebandits.jit.lanes import (
     Lanes,
     as_words,
+    count_true,
     gather,
     load,
     load_words,
     padded,
     padded_rows,
+    seldom,
     store,
     store_where,
     where,
@@ -36,7 +38,7 @@ from acebandits.policies.models.forgetting import ForgettingModel, faded
 from acebandits.policies.parameters import forgetting
 from acebandits.policies.policy import Policy
 from acebandits.simulation.fast.pack import ARM, FIRST, GAP, PART, PULLS, SECOND, SQUARES, SUMS, WIDEST, Pack
-from acebandits.simulation.fast.pack_steppers import IndexPackStepper, PackStepper, RadiusPackStepper
+from acebandits.simulation.fast.pack_steppers import PackStepper
 from acebandits.simulation.options import Options
 from acebandits.simulation.run import Run
 
@@ -75,18 +77,13 @@ class LoggedPackStepper(GenericStruct):
 
     def __init__(self, family: type[PackStepper], policy: Policy, model: Model, pack: Pack, options: Options) -> None:
         half_life, last = (forgetting(policy).get(name) for name in ("half_life", "last"))
-        retention, widening = 0.5 ** (1 / half_life) if half_life else 1.0, 0.0
-        if half_life and family is RadiusPackStepper:
-            if type(policy) is UCB1:  # Its width is 1/√pulls.
-                widening = retention**-0.5
-            else:
-                family = IndexPackStepper
+        retention = 0.5 ** (1 / half_life) if half_life else 1.0
         super().__init__(
             {"family": family(model, 0)},
             shown=model.recent if isinstance(model, ForgettingModel) else pack.run.seen,
             lifetime=padded(len(pack.arms)),
             retention=retention,
-            widening=widening,
+            widening=retention**-0.5 if type(policy) is UCB1 else 0.0,  # Its width is 1/√pulls.
             batch=options.batch,
             delay=options.delay,
             last=last or 0,
@@ -103,6 +100,8 @@ class LoggedPackStepper(GenericStruct):
                 family.summarise_all(pack, start)
             self.move_on(pack)
         for _ in range(rounds):
+            if pack.run.stop[0]:  # A stretch between probes grows with the time played.
+                return
             t = self.shown.t = self.weight + 1  # A model that forgets reads the time from `shown`.
             family.choose(pack, t, family.level(t))
             for start in blocks(pack.width):
@@ -152,14 +151,16 @@ class LoggedPackStepper(GenericStruct):
 
     @inlined
     def _fade(self, pack: Pack, start: int) -> None:
-        arms, retention, widening = pack.arms, self.retention, self.widening
+        arms, retention, widening, fewest = pack.arms, self.retention, self.widening, zeros() + 1
         for part in blocks(len(arms), PART):
             place = part + start
-            store(arms, place + PULLS, faded(load(arms, place + PULLS), retention))
+            pulls = faded(load(arms, place + PULLS), retention)
+            fewest = min(fewest, pulls)
+            store(arms, place + PULLS, pulls)
             store(arms, place + SUMS, faded(load(arms, place + SUMS), retention))
             if widening:
                 store(arms, place + SECOND, load(arms, place + SECOND) * widening)
-        if not widening:
+        if not widening or seldom(count_true(fewest == 0) > 0):  # An arm that has faded away is as if unpulled.
             self.family.summarise_all(pack, start)
 
     @inlined

@@ -157,7 +157,7 @@ class RadiusPackStepper(IndexPackStepper):
 
     @inlined
     def summarise(self, pulls: Lanes, total: Lanes, mean: Lanes) -> tuple[Lanes, ...]:
-        widths = lanewise(self.rule.width, LANES, max(pulls, 1.0))
+        widths = lanewise(self.rule.width, LANES, where(pulls > 0, pulls, 1.0))
         return where(pulls > 0, mean, self.rule.unpulled_index), where(pulls > 0, widths, 0.0)
 
     @inlined

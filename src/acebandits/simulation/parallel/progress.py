@@ -48,9 +48,7 @@ def warn_if_drawing(policies: Sequence[Policy]) -> None:
 def warn_if_long(jobs: Sequence[Job], workers: int, repeats: float = 1) -> None:
     """Time a run of each job that could be slow, and say so if they, `repeats` times over, would take long."""
     risky = [job for job in jobs if repeats * _most_seconds(job) > _LONG_SECONDS / len(jobs)]
-    seconds = {
-        job: repeats * _seconds_per_run(job) * job.options.runs / min(workers, job.options.runs) for job in risky
-    }
+    seconds = {job: repeats * _seconds_per_run(job) * _runs_per_worker(job, workers) for job in risky}
     total = sum(seconds.values())
     if total > _LONG_SECONDS:
         slowest = max(seconds, key=seconds.__getitem__)
@@ -68,6 +66,11 @@ def _most_seconds(job: Job) -> float:
     """A generous bound, at a microsecond for each arm in each round or redraw."""
     redraws = 1e6 if job.sampled else 0
     return job.options.runs * (min(job.options.horizon, MAX_HORIZON) + redraws) * len(job.bandit) * 1e-6
+
+
+def _runs_per_worker(job: Job, workers: int) -> float:
+    """A pack that lasts to the end plays all its runs on one worker, however few are wanted."""
+    return max(job.options.runs / workers, 1 if job.leaps else job.whole_packs(1))
 
 
 def _seconds_per_run(job: Job) -> float:
