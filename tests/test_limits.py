@@ -67,13 +67,12 @@ def test_a_job_past_a_limit_is_refused(job, message):
 def test_a_job_takes_no_more_threads_than_have_room_for_its_state(monkeypatch):
     threads, pool = [], chunks._Scheduler
     monkeypatch.setattr(chunks, "_Scheduler", lambda *given: threads.append(given[1]) or pool(*given))
-    monkeypatch.setattr("acebandits.simulation.playing.MAX_THREADS_BYTES", 1_200_000)
-    many_values = ace.Bandit.from_rewards({"a": np.linspace(0, 1, 100_000), "b": [0, 1]})  # Threads share these.
-    simulate(many_values, horizon=10, runs=2, workers=8)
     monkeypatch.setattr("acebandits.simulation.playing.MAX_THREADS_BYTES", 24_000_000)
+    for values in (10, 200_000):  # Each takes 32 bytes in each thread.
+        simulate(ace.Bandit.from_rewards({"a": np.linspace(0, 1, values), "b": [0, 1]}), horizon=10, runs=2, workers=8)
     for delay in (200_000, 600_000):  # Too long for packs. A reward in flight takes 48 bytes.
         simulate(horizon=601_000, delay=delay, runs=2, workers=8)
-    assert threads == [8, 2, 1]
+    assert threads == [8, 3, 2, 1]
 
 
 def test_precision_allows_as_many_runs_as_fit_unless_more_are_asked_for():

@@ -77,8 +77,8 @@ def engine_for(job: Job) -> Engine:
 
 
 def threads_that_fit(job: Job) -> int:
-    """Each thread has an engine of its own, though the bandit's tables are shared."""
-    engine, seen = engine_for(job), set[int]()
+    """Each thread has an engine of its own, with its own copy of most of the bandit's tables."""
+    seen = set[int]()
 
     def unseen_bytes(part: object) -> int:
         part = part.base if isinstance(part, np.ndarray) and isinstance(part.base, np.ndarray) else part
@@ -87,8 +87,7 @@ def threads_that_fit(job: Job) -> int:
         seen.add(id(part))
         return sum(map(unseen_bytes, vars(part).values())) if isinstance(part, Struct) else getattr(part, "nbytes", 0)
 
-    unseen_bytes(engine.run.environment)
-    return max(MAX_THREADS_BYTES // unseen_bytes(engine), 1)
+    return max(MAX_THREADS_BYTES // unseen_bytes(engine_for(job)), 1)
 
 
 def hand_over_engine(job: Job) -> None:
