@@ -1,4 +1,4 @@
-from pathlib import Path
+import os
 from xml.etree import ElementTree
 
 import matplotlib
@@ -46,12 +46,12 @@ def test_a_folder_takes_the_same_files_again_but_no_others(tmp_path):
 
 
 def test_a_file_that_another_caller_writes_meanwhile_is_not_replaced(tmp_path, monkeypatch):
-    def replace(draft, path, replace=Path.replace):
-        with pytest.raises(FileExistsError):  # The name is taken by now, so the other caller is the one refused.
-            path.open("xb")
-        replace(draft, path)
+    def link(draft, path, link=os.link):
+        path.write_bytes(b"theirs")
+        link(draft, path)
 
-    monkeypatch.setattr(Path, "replace", replace)
-    with page.whole_file(tmp_path / "result") as file:
+    monkeypatch.setattr(os, "link", link)
+    monkeypatch.setattr(os.path, "samestat", lambda *_: True)  # Some network drives give every file the number 0.
+    with pytest.raises(InputError, match="exists and is different"), page.whole_file(tmp_path / "result") as file:
         file.write(b"mine")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"mine"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"theirs"]

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
@@ -85,14 +85,14 @@ def whole_file(name: str | os.PathLike[str], *, overwrite: bool = False) -> Iter
             yield file
             file.flush()
             os.fsync(file.fileno())
-        # Of two callers that find the name free, only one can link to it. Some file systems have no links.
-        with suppress(OSError):
-            os.link(draft, path)
-        require(
-            overwrite or not path.exists() or draft.samefile(path) or filecmp.cmp(draft, path, shallow=False),
-            f"{path} exists and is different; give another name, or remove it first.",
-        )
-        draft.replace(path)
+        try:
+            os.link(draft, path)  # Of two callers that find the name free, only one can.
+        except OSError:  # The name is taken, or the file system has no links.
+            require(
+                overwrite or not path.exists() or filecmp.cmp(draft, path, shallow=False),
+                f"{path} exists and is different; give another name, or remove it first.",
+            )
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     if os.name == "posix":  # The new name is durable only once its folder is.
