@@ -27,9 +27,11 @@ def audited(frame, tmp_path):
     return ace.audit(tmp_path / "log.csv")
 
 
-def test_a_better_arm_that_converts_later_leads(tmp_path):
+def test_a_better_arm_that_converts_later_leads_though_some_years_are_mistyped(tmp_path):
     frame = log_of([0.8, 0.84], [0.1, 2.5])
     assert audited(frame.drop(columns="converted_at"), tmp_path).leader == "prompt"
+    for row, column in zip(frame.dropna().index, ("time", "converted_at"), strict=False):
+        frame.loc[row, column] += pd.DateOffset(years=36)
     found = audited(frame, tmp_path)
     assert found.leader == "slow"
     assert found.status.arms[1].lift.estimate == pytest.approx(0.04, abs=0.025)  # over four standard errors

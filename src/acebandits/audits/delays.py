@@ -19,6 +19,7 @@ from acebandits.jit.arrays import Array
 # Delays that differ with the first p-value are allowed for. With the second, the slower arm is named too.
 _SUSPECT, _SURE = 0.05, 0.001
 _NEIGHBOURS = 100
+_BEFORE_THE_END = 0.999
 _SHARE_ARRIVED = 0.99  # A decision is mature once it is older than this share of each arm's delays.
 _LEAST_EXPOSED = 0.05  # Delays that fewer decisions are old enough to show count as beyond the log.
 # Conversions have not tailed off if this share of the older ones came in the second half of their decision's life.
@@ -76,11 +77,13 @@ def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
     if not (len(rows) and (lags.zeros_are_open or is_blank.any())):
         return untimed
 
-    rows = rows[decided[rows].argsort()]
+    # The log ends before its very last times, or one that is mistyped would make every decision look old.
+    end = max(np.quantile(times, _BEFORE_THE_END, method="lower") for times in (decided, arrived[rows]))
+    rows, decided, arrived = rows[decided[rows].argsort()], np.minimum(decided, end), np.minimum(arrived, end)
     # Rewards may be uploaded together, so a delay runs from the first upload that could have held it.
     uploads = np.sort(arrived[rows])
     delays = arrived[rows] - uploads[uploads.searchsorted(decided[rows])]
-    ages = max(decided.max(), uploads[-1]) - decided
+    ages = end - decided
     weights = np.abs(log.rewards[rows] - zero) / (1.0 if log.chosen is None else log.chosen[rows])
     seen = _Conversions(log.arms[rows], delays, ages[rows], weights)
     lags, young = _to_come(lags, seen, ages)
