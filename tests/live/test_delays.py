@@ -116,7 +116,15 @@ def test_the_audit_of_an_export_sees_the_delays_that_the_status_does(tmp_path):
     assert [arm.mean for arm in found.arms] == pytest.approx([arm.mean for arm in live.arms])
     assert (found.slow_arms, found.arms[1].lift.high > 0) == (("b",), True)
     pd.read_csv(path).drop(columns="reward_time").to_csv(path, index=False)
-    assert "ounting rewards that have not come as 0, " in str(ace.audit(path)).splitlines()[0]
+    assert str(ace.audit(path)).startswith("Counting only the rewards so far, the differences")
+
+
+def test_an_arm_whose_latest_rewards_are_missing_moves_only_in_the_rewards_so_far():
+    agent = ace.Agent("fixed-split", ["a", "b"], seed=0)
+    decisions = agent.choose_many(4000)
+    known = [each.id for place, each in enumerate(decisions) if each.arm == "a" or place < 2000]
+    agent.observe_many(known, np.arange(len(known)) % 2)
+    assert str(agent.status()).startswith("Counting only the rewards so far, the differences")
 
 
 @pytest.mark.parametrize("refunds", [0, 30])

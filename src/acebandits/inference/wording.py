@@ -47,8 +47,8 @@ def _on_leader(status: Status) -> str:
         limits = span(leader.low, leader.high, lambda value: mean(status, value))
         return f"There is only one arm, {leader.name!r}, and its mean is {limits}."
     if status.moving:
-        is_so_far = status.assumes_equal_delays or status.silence_is_zero
-        subject = f"{_SO_FAR.capitalize()}, the differences" if is_so_far else "The differences"
+        is_so_far = status.assumes_equal_delays or any(arm.missing for arm in status.arms)
+        subject = "Counting only the rewards so far, the differences" if is_so_far else "The differences"
         return (
             f"{subject} between arms are changing, so no arm is certainly the best. "
             f"The leader now is {leader.name!r}. Lifts and the chance of being best describe the present."
