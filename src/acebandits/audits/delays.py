@@ -79,11 +79,12 @@ def allow_for_delays(log: Log) -> tuple[Log, Lateness]:
 
     # The log ends before its very last times, or one that is mistyped would make every decision look old.
     end = max(np.quantile(times, _BEFORE_THE_END, method="lower") for times in (decided, arrived[rows]))
-    rows, decided, arrived = rows[decided[rows].argsort()], np.minimum(decided, end), np.minimum(arrived, end)
+    rows = rows[arrived[rows] <= end]
+    rows = rows[decided[rows].argsort()]
     # Rewards may be uploaded together, so a delay runs from the first upload that could have held it.
     uploads = np.sort(arrived[rows])
     delays = arrived[rows] - uploads[uploads.searchsorted(decided[rows])]
-    ages = end - decided
+    ages = np.maximum(end - decided, 0)
     weights = np.abs(log.rewards[rows] - zero) / (1.0 if log.chosen is None else log.chosen[rows])
     seen = _Conversions(log.arms[rows], delays, ages[rows], weights)
     lags, young = _to_come(lags, seen, ages)
