@@ -67,3 +67,18 @@ def test_only_a_kernel_becomes_machine_code(folder, monkeypatch):
     monkeypatch.setattr(JITCodeLibrary, "_finalize_specific", lambda self: loaded.append(self.name) or load(self))
     assert kernel.__wrapped__(normal_isf, numba.float64)(0.025) == pytest.approx(1.959964)
     assert [name[:10] for name in loaded if name.startswith("normal_")] == ["normal_isf"]
+
+
+def factorial(n):
+    return 1.0 if n <= 1 else n * factorial_below(n)
+
+
+def factorial_below(n):
+    return factorial(n - 1)
+
+
+def test_code_with_a_recursive_helper_is_compiled_again(folder):
+    """In a new process, LLVM would abort on loading it."""
+    for _ in range(2):
+        compiled = kernel.__wrapped__(lambda n: factorial(n) + 1, numba.float64)
+        assert (compiled(4.0), dict(compiled.stats.cache_hits)) == (25, {})

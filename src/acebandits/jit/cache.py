@@ -24,14 +24,15 @@ class DiskCache(FunctionCache):
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """The compiled code, or None if it is missing or damaged."""
+        """The compiled code, or None if it is missing, damaged or recursive."""
         path = self._path(signature, context.codegen())
         try:
             content = path.read_bytes()
         except OSError:
             return None
         checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if checksum != _checksum(path, code):
+        # A recursive call is linked only by compiling. Loaded from disk, it would abort the process.
+        if checksum != _checksum(path, code) or b".numba.unresolved$" in code:
             return None
         # Numba would first import all that it needs for compiling, and compile its runtime: a third of a small job's
         # time. Only code that allocates, as users' may, names the runtime's functions.
