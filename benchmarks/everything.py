@@ -37,7 +37,7 @@ REASONS = {
     **dict.fromkeys(("imed", "paced-imed"), "logarithms for each arm in each round, and it can neither leap nor pack"),
     "contextual-thompson": "it updates a regression in each round, so it only steps",
     "kl-ucb": "it inverts kl for each arm in each round",
-    "lin-ucb": "it can neither leap nor pack",
+    **dict.fromkeys(("lin-ucb", "ucb-v"), "it can neither leap nor pack"),
     "student-thompson": "it can neither leap nor pack, and its heavy tails make a long integral",
     "top-two-thompson": "it can neither leap nor pack, and needs its challengers' probabilities far into the tails",
 }
